@@ -1,0 +1,27 @@
+package limits
+
+// Tank is one attempt's fuel. The guest's instructions and the host's work on
+// its behalf draw on the same tank, from one goroutine.
+type Tank struct {
+	limit, used uint64
+}
+
+// NewTank returns a full tank.
+func NewTank(l Limits) *Tank { return &Tank{limit: l.Get(Fuel)} }
+
+// Charge takes fuel for work that is about to be done. If there is too little,
+// it empties the tank and returns the fuel error.
+func (t *Tank) Charge(amount uint64) error {
+	if amount > t.Left() {
+		t.used = t.limit
+		return Limits{Fuel: t.limit}.Exceeded(Fuel)
+	}
+	t.used += amount
+	return nil
+}
+
+// Used is the fuel charged so far.
+func (t *Tank) Used() uint64 { return t.used }
+
+// Left is the fuel that remains.
+func (t *Tank) Left() uint64 { return t.limit - t.used }

@@ -1,0 +1,31 @@
+// Package wire is the one JSON dialect of ABI messages, manifests and journals:
+// case-sensitive keys, sorted maps, and U+FFFD for bytes that are not text.
+package wire
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Raw is a JSON value kept as it was written.
+type Raw = jsontext.Value
+
+// Options is the dialect, for code that streams with the json package itself.
+var Options = json.JoinOptions(
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.AllowDuplicateNames(true),
+	json.Deterministic(true),
+)
+
+var strictOptions = json.JoinOptions(Options, json.RejectUnknownMembers(true))
+
+// Marshal encodes a value. Equal values give equal bytes.
+func Marshal(value any) ([]byte, error) { return json.Marshal(value, Options) }
+
+// Unmarshal decodes data, ignoring keys that the target lacks.
+func Unmarshal(data []byte, target any) error { return json.Unmarshal(data, target, Options) }
+
+// UnmarshalStrict decodes data, refusing keys that the target lacks.
+func UnmarshalStrict(data []byte, target any) error {
+	return json.Unmarshal(data, target, strictOptions)
+}
