@@ -78,7 +78,7 @@ type Assertion struct {
 
 // Attempt is a Result with its evidence.
 type Attempt struct {
-	Result   `json:",inline"`
+	Result
 	Evidence Evidence `json:"evidence"`
 }
 
