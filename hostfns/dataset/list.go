@@ -1,0 +1,41 @@
+package dataset
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// mostOutput bounds the JSON made from a file, as aliases and long column names
+// let a small file stand for a vast one.
+func mostOutput(text []byte) int { return 8<<20 + 32*len(text) }
+
+// listWriter builds a JSON array and remembers where its elements are.
+type listWriter struct {
+	out    []byte
+	starts []int
+	rows   []Row
+}
+
+// startRow begins an element, which the caller then appends to out.
+func (w *listWriter) startRow(line int) {
+	w.out = append(w.out, ',')
+	w.starts = append(w.starts, len(w.out))
+	w.rows = append(w.rows, Row{Line: line})
+}
+
+func (w *listWriter) finish() content {
+	if len(w.rows) == 0 {
+		return content{document: []byte("[]")}
+	}
+	w.out[0] = '['
+	w.out = append(w.out, ']')
+	end := len(w.out) - 1
+	for i := len(w.rows) - 1; i >= 0; i-- {
+		w.rows[i].Value = w.out[w.starts[i]:end:end]
+		end = w.starts[i] - 1
+	}
+	return content{document: w.out, rows: w.rows}
+}
+
+func quote[T ~string | ~[]byte](out []byte, text T) []byte {
+	// The only error is for bytes that are not UTF-8, which become U+FFFD.
+	out, _ = jsontext.AppendQuote(out, text)
+	return out
+}
