@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -39,9 +40,10 @@ type Pack struct {
 	Bytes, Module []byte
 	Manifest      Manifest
 
-	frames map[string]storedAsset
-	digest func() string
-	maps   sourceMaps
+	packedAssets []byte
+	frames       map[string]storedAsset
+	digest       func() string
+	maps         sourceMaps
 }
 
 // Read returns the bytes of a pack file, refusing one that is too large.
@@ -87,14 +89,14 @@ func Open(data []byte) (*Pack, error) {
 	if len(sections) != 2 || sections[0].name != manifestSection || sections[1].name != assetsSection {
 		return nil, damaged("its manifest, assets and signature sections are missing or out of order")
 	}
-	opened := &Pack{Bytes: data, Module: module}
+	opened := &Pack{Bytes: data, Module: module, packedAssets: sections[1].payload}
 	if opened.Manifest, err = parseManifest(sections[0].payload); err != nil {
 		return nil, err
 	}
 	if opened.Manifest.Signer != signer {
 		return nil, brokenSignature()
 	}
-	if opened.frames, err = indexAssets(opened.Manifest.Assets, sections[1].payload); err != nil {
+	if opened.frames, err = indexAssets(opened.Manifest.Assets, opened.packedAssets); err != nil {
 		return nil, err
 	}
 	opened.digest = sync.OnceValue(func() string { return DigestOf(data) })
@@ -114,6 +116,26 @@ func New(module []byte, manifest Manifest, files map[string]File) (*Pack, error)
 		return nil, err
 	}
 	return Open(data)
+}
+
+// WithListing returns an unsigned copy of the pack that lists other evals.
+func (p *Pack) WithListing(listing Listing) (*Pack, error) {
+	manifest := p.Manifest
+	manifest.Listing, manifest.Signer = listing, ""
+	data, err := assemble(p.Module, manifest, p.packedAssets)
+	if err != nil {
+		return nil, err
+	}
+	return Open(data)
+}
+
+// ContentKey identifies all that the guest can see: its module and its assets.
+func (p *Pack) ContentKey() string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%d %#v", len(p.Module), p.Manifest.Assets)
+	hash.Write(p.Module)
+	hash.Write(p.packedAssets)
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // Digest identifies the whole file, as sha256:HEX.

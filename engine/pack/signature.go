@@ -34,11 +34,7 @@ func (p *Pack) Sign(key ed25519.PrivateKey) (*Pack, error) {
 	public := key.Public().(ed25519.PublicKey)
 	manifest := p.Manifest
 	manifest.Signer = FormatKey(public)
-	var frames []byte
-	for _, asset := range manifest.Assets {
-		frames = append(frames, p.frames[asset.Path].frame...)
-	}
-	unsigned, err := assemble(p.Module, manifest, frames)
+	unsigned, err := assemble(p.Module, manifest, p.packedAssets)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,8 @@ type Header struct {
 	Meter    int       `json:"meter"`
 	Started  time.Time `json:"started"`
 	Pack     PackInfo  `json:"pack"`
+	// Project is the folder that the pack was built from, if that was below the working directory.
+	Project string `json:"project,omitempty"`
 	Settings
 	Shard plan.Shard `json:"shard,omitzero"`
 	// Evals and Planned count the evals and attempts of this shard.

@@ -67,3 +67,13 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.cause }
+
+// Within says where an error arose, keeping its code and hint. Nil stays nil.
+func Within(place string, err error) error {
+	if err == nil {
+		return nil
+	}
+	placed := *From(err, Usage)
+	placed.Message = place + ": " + placed.Message
+	return &placed
+}
