@@ -1,0 +1,57 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/wasmeval/wasmeval/hostfns/record"
+)
+
+var (
+	commandData     = strings.NewReplacer("%", "%25", "\n", "%0A")
+	commandProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+)
+
+// writeAnnotations writes GitHub Actions workflow commands. GitHub shows only
+// a few for each step, so like problems are folded.
+func writeAnnotations(out *bufio.Writer, from *source) error {
+	var problems, softMisses folder
+	for result := range from.finished() {
+		level := "error"
+		switch {
+		case isProblem(result) && problems.admit(result):
+		case result.Outcome == record.Passed && culprit(result) != nil && softMisses.admit(result):
+			level = "warning"
+		default:
+			continue
+		}
+		properties := ""
+		if file, line := from.place(blame(result)); file != "" {
+			properties = fmt.Sprintf("file=%s,line=%d,", commandProperty.Replace(inline(file)), max(line, 1))
+		}
+		title := clip(inline(from.name(result)), 150) + " " + string(result.Outcome) + " on " + clip(inline(result.Agent), nameColumns)
+		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", level, properties, commandProperty.Replace(title), commandData.Replace(clipBytes(explain(result, true), 4000)))
+	}
+	level, message := "notice", totals(from.summary, false)+"."
+	if hidden := problems.hidden + softMisses.hidden; hidden > 0 {
+		message += " " + count(hidden) + " more have no annotation; `wasmeval show` lists them."
+	}
+	if unrun := from.summary.UnrunEvals; len(unrun) > 0 {
+		level, message = "error", message+" Not run: "+someOf(unrun, len(unrun), inline)+"."
+	}
+	if from.summary.Biased {
+		message += " " + earlyExit(from.summary)
+	}
+	fmt.Fprintf(out, "::%s title=%s::%s\n", level, commandProperty.Replace(inline(from.run.Header.Pack.Name)), commandData.Replace(message))
+	return nil
+}
+
+// place is a location as CI sees it: below the folder that the run started in.
+func (s *source) place(loc string) (file string, line int) {
+	if file, line = place(loc); file != "" {
+		file = path.Clean(file)
+	}
+	return file, line
+}
