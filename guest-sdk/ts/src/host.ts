@@ -1,0 +1,84 @@
+import { locationOf, native, type HostFunction, type Reply, type Site } from "./native";
+
+/** An error that the host replied with. */
+export class HostError extends Error {
+  code: string;
+
+  constructor(error: NonNullable<Reply["error"]>) {
+    super(error.message);
+    this.code = error.code;
+  }
+}
+
+/** A slow call to the host, which goes on in the background. */
+export interface Operation {
+  fn: HostFunction;
+  request: { op: string; wait?: boolean };
+  site: Site;
+  resolve(reply: never): void;
+  reject(error: Error): void;
+  /** The host's reply to the request, once that has been made. */
+  started: (Reply & { pending?: number }) | undefined;
+}
+
+const operations: Operation[] = [];
+
+// The newest operation is held back until something else happens. If the eval
+// just awaits it, one blocking call does the work of starting and waiting.
+let held: Operation | undefined;
+
+let interruption: AbortController | undefined;
+
+export function signal(): AbortSignal {
+  return (interruption ??= new AbortController()).signal;
+}
+
+function release(operation: Operation): void {
+  held = undefined;
+  operation.started = native[operation.fn](JSON.stringify(operation.request));
+}
+
+function raise(reply: NonNullable<Reply["error"]>): HostError {
+  const error = new HostError(reply);
+  if (error.code === "timeout" || error.code === "budget") (interruption ??= globalThis.AbortController && new AbortController())?.abort(error);
+  return error;
+}
+
+export function call<T = unknown>(fn: HostFunction, request: object): T {
+  if (held) release(held);
+  const reply = native[fn](JSON.stringify(request));
+  if (reply.error) throw raise(reply.error);
+  return reply as T;
+}
+
+export function start(operation: Operation): void {
+  if (held) release(held);
+  operations.push((held = operation));
+}
+
+export function oldestOperation(): Operation | undefined {
+  return operations[0];
+}
+
+function awaitOldest(): Reply {
+  const operation = operations.shift()!;
+  if (operation === held) operation.request.wait = true;
+  if (held) release(held);
+  const started = operation.started!;
+  return started.pending === undefined || operation.request.wait ? started : native.wait(`{"pending":${started.pending}}`);
+}
+
+/** Waits for the oldest operation and settles its promise. */
+export function completeOldest(): void {
+  const operation = operations[0]!;
+  const reply = awaitOldest();
+  if (!reply.error) return operation.resolve(reply as never);
+  const error = raise(reply.error);
+  error.stack = `    at ${operation.request.op} (${locationOf(operation.site)})\n`;
+  operation.reject(error);
+}
+
+/** Waits out the operations of a test that has ended, without resuming it. */
+export function discardOperations(): void {
+  while (operations.length > 0) awaitOldest();
+}

@@ -1,0 +1,64 @@
+import { errorAt, reportError } from "./errors";
+import { currentGroup, resumeGroup } from "./groups";
+import { completeOldest, oldestOperation, start } from "./host";
+import { native, type HostFunction, type Site } from "./native";
+import { fireTimer } from "./timers";
+import { isThenable } from "./validate";
+
+const unhandled = new Map<Promise<unknown>, unknown>();
+
+export function trackRejection(promise: Promise<unknown>, reason: unknown, handled: boolean): void {
+  if (handled) unhandled.delete(promise);
+  else unhandled.set(promise, reason);
+}
+
+export function takeRejections(): unknown[] {
+  if (unhandled.size === 0) return [];
+  const reasons = [...unhandled.values()];
+  unhandled.clear();
+  return reasons;
+}
+
+export function reportRejections(site?: Site): void {
+  if (unhandled.size === 0) return;
+  for (const reason of takeRejections()) reportError(reason, site, "unhandled rejection: ");
+}
+
+/** Starts a slow host call. `finish` makes the promise's value from the reply. */
+export function operate<Result, T>(fn: HostFunction, request: { op: string }, site: Site, finish: (reply: Result) => T): Promise<T> {
+  const group = currentGroup;
+  return new Promise((resolve, reject) => {
+    start({
+      fn,
+      request,
+      site,
+      started: undefined,
+      reject,
+      resolve(reply: Result) {
+        resumeGroup(group);
+        resolve(finish(reply));
+      },
+    });
+  });
+}
+
+/**
+ * Runs the event loop until the value settles, and returns or throws its result.
+ * The clock moves only while the host has nothing to finish.
+ */
+export function block<T>(value: T | PromiseLike<T>, what: string, site?: Site): T {
+  if (!isThenable(value)) return value;
+  let state = "pending";
+  let result: unknown;
+  value.then(
+    (fulfilled) => ((state = "fulfilled"), (result = fulfilled)),
+    (reason) => ((state = "rejected"), (result = reason)),
+  );
+  for (native.drain(); state === "pending"; native.drain()) {
+    if (oldestOperation()) completeOldest();
+    // A rejection that nobody saw is the likely cause of a promise that hangs.
+    else if (!fireTimer()) throw takeRejections()[0] ?? errorAt(site, `${what} awaits a promise that nothing will settle`);
+  }
+  if (state === "rejected") throw result;
+  return result as T;
+}

@@ -1,0 +1,95 @@
+import type { Matcher as Public, MatcherLike, Score, Severity } from "wasmeval";
+import { inspect } from "./inspect";
+import { finite, isThenable, wrongType } from "./validate";
+import { converse, encode } from "./values";
+
+/** A matcher as the host reads it. */
+export interface Wire {
+  kind: string;
+  score?: number;
+  threshold?: number | undefined;
+  [key: string]: unknown;
+}
+
+/** Runs the author's logic on a value, and says what the host should record. */
+export type Scorer = (value: unknown) => Wire | Promise<Wire>;
+
+export const gateThreshold = 0.5;
+
+export function andThen<T, U>(value: T | PromiseLike<T>, next: (value: T) => U): U | Promise<U> {
+  return isThenable(value) ? Promise.resolve<T>(value).then(next) : next(value);
+}
+
+export class Matcher implements Public {
+  /** The host's rule, or a scorer if the value is needed here. */
+  declare rule: Wire | Scorer;
+  declare name: string;
+  /** The host may need the value as well: the matcher is made of others. */
+  declare combines: boolean | undefined;
+  /** Severity and threshold are left to the host until the author sets them. */
+  declare chosenSeverity: Severity | undefined;
+  declare chosenThreshold: number | undefined;
+
+  constructor(name: string, rule: Wire | Scorer) {
+    this.name = name;
+    this.rule = rule;
+  }
+
+  get severity(): Severity {
+    return this.chosenSeverity ?? ((this.rule as Wire).kind === "similarity" ? "soft" : "gate");
+  }
+
+  get threshold(): number | undefined {
+    return this.chosenThreshold ?? ((this.rule as Wire).kind === "similarity" ? 0.6 : undefined);
+  }
+
+  score(value: unknown): number | Promise<number> {
+    return andThen(wireFor(this, value), (matcher) =>
+      matcher.kind === "own" ? matcher.score! : converse<{ score: number }>("check", { op: "score", value: encode(value), matcher }).score,
+    );
+  }
+
+  gate(threshold = this.threshold ?? gateThreshold): Matcher {
+    return graded(this, "gate", threshold);
+  }
+
+  soft(threshold = this.threshold): Matcher {
+    return graded(this, "soft", threshold);
+  }
+
+  atLeast(threshold: number): Matcher {
+    return graded(this, this.chosenSeverity ?? "soft", finite(threshold, "a threshold"));
+  }
+}
+
+export function graded(matcher: Matcher, severity: Severity | undefined, threshold: number | undefined): Matcher {
+  const copy = new Matcher(matcher.name, matcher.rule);
+  copy.combines = matcher.combines;
+  copy.chosenSeverity = severity;
+  copy.chosenThreshold = threshold === undefined ? undefined : finite(threshold, "a threshold");
+  return copy;
+}
+
+export function wireFor(matcher: Matcher, value: unknown): Wire | Promise<Wire> {
+  return typeof matcher.rule === "function" ? matcher.rule(value) : matcher.rule;
+}
+
+function ownWire(name: string, result: Score): Wire {
+  const { score, detail } = typeof result === "object" && result !== null ? result : { score: result, detail: undefined };
+  if (typeof score !== "boolean" && !(typeof score === "number" && score >= 0 && score <= 1)) {
+    throw new RangeError(`the matcher "${name}" gave the score ${inspect(score)}; a score is a number from 0 to 1, or a boolean`);
+  }
+  return { kind: "own", name, score: Number(score), detail };
+}
+
+/** A matcher whose score the author's code decides. */
+export function own(name: string, score: (value: never) => Score | PromiseLike<Score>): Matcher {
+  return new Matcher(name, (value) => andThen(score(value as never), (result) => ownWire(name, result)));
+}
+
+export function toMatcher(matcher: MatcherLike<never>): Matcher {
+  if (matcher instanceof Matcher) return matcher;
+  if (typeof matcher?.score !== "function") throw wrongType("the matcher", 'one from "wasmeval/expect", such as includes("text")', matcher);
+  const custom = own(matcher.name || "custom", (value) => matcher.score(value));
+  return graded(custom, matcher.severity, matcher.threshold);
+}
