@@ -42,9 +42,6 @@ const (
 	ExtismGuardModule  = "wasmeval:extism-guard"
 )
 
-// PageFuel is what the host charges for each page in a call to Grow.
-const PageFuel = 16_384
-
 // ValueType has the same codes as wazero's api.ValueType.
 type ValueType = wasmbin.ValueType
 

@@ -28,6 +28,7 @@ const (
 	maxLocals       = 10_000
 	maxModuleLocals = 4_000_000
 	maxBodyBytes    = 2 << 20
+	maxInstrs       = 400_000
 	maxBranchTable  = 65_536
 	maxNesting      = 10_000
 	maxOperands     = 2_000

@@ -22,16 +22,20 @@ type Instr struct {
 
 	// Height is the number of operands that lie below the instruction's own.
 	Height int32
-	// Pops and Pushes count its operands and results.
+	// Pops and Pushes count its operands and results. For a Block, Loop or If,
+	// Pushes counts the values that a branch to it carries.
 	Pops, Pushes uint8
-	// Consumer is the instruction that pops its one result, or -1 if there is none.
+	// Consumer is the last instruction to pop one of its results, or -1 if none does.
 	Consumer int32
+	// Opener is the Block, Loop or If that an Else or End belongs to, or -1 for the final End.
+	Opener int32
 
 	indexedBlock bool
 }
 
 func (r *reader) instr(in *Instr) {
-	*in = Instr{Start: int32(r.at), Op: Opcode(r.byte()), Consumer: -1}
+	*in = Instr{Start: int32(r.at), Consumer: -1}
+	in.Op = Opcode(r.byte())
 	if in.Op == miscPrefix || in.Op == simdPrefix {
 		sub := r.u32()
 		if in.Op == simdPrefix && sub >= 0x100 && sub <= 0x113 {
