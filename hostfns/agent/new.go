@@ -50,6 +50,10 @@ var kinds = []kind{
 	{"openai", "MODEL", modelSettings, true, openChat},
 	{"responses", "MODEL", modelSettings, true, openResponses},
 	{"anthropic", "MODEL", modelSettings, true, openAnthropic},
+	{"http", "URL", httpSettings, false, openHTTP},
+	{"ai-sdk", "URL", httpSettings, true, openAISDK},
+	{"exec", "COMMAND", "params system processes", false, openExec},
+	{"node", "FILE", "params system", false, openNode},
 }
 
 // Handles reports whether a spec is of a kind that New knows.
