@@ -1,0 +1,32 @@
+package memory
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func namelessFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "wasmeval-image-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(file.Name()); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+type history struct{}
+
+func (*mapped) prepare() {}
+
+// Reset maps everything anew, as madvise keeps private pages on macOS.
+func (m *mapped) Reset() error {
+	size := len(m.template.bytes)
+	return errors.Join(
+		mapOver(m.reserved[:size], int(m.template.file.Fd()), unix.MAP_PRIVATE),
+		mapOver(m.reserved[size:m.usable], -1, anonymous),
+	)
+}
