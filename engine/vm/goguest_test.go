@@ -29,7 +29,7 @@ func buildGoGuest(t testing.TB) []byte {
 
 func TestGoGuest(t *testing.T) {
 	module := buildGoGuest(t)
-	options := Options{CacheDir: t.TempDir(), Key: "go", Limits: limits.Limits{limits.Fuel: 500_000_000, limits.Memory: 64 << 20, limits.Stack: 4 << 20}}
+	options := Options{CacheDir: t.TempDir(), Key: "go", Limits: limits.Limits{limits.Fuel: 500_000_000, limits.Memory: 64 << 20, limits.Stack: 1 << 19}}
 	cold, warm := mustLoad(t, module, options), mustLoad(t, nil, options)
 	for _, test := range []struct {
 		input, printed string
