@@ -1,0 +1,2 @@
+name: starter-go
+description: A first pack in Go

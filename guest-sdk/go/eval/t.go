@@ -1,0 +1,149 @@
+package eval
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/wasmeval/wasmeval/guest-sdk/go/internal/codec"
+	"github.com/wasmeval/wasmeval/guest-sdk/go/internal/host"
+)
+
+// T is one attempt at an eval. It is also the attempt's default session.
+type T struct {
+	*Session
+
+	// ID is the eval's id, with its row number if it has one.
+	ID string
+	// Attempt counts from 1.
+	Attempt int
+	// Model and ReasoningEffort are the operator's, and may be empty.
+	Model, ReasoningEffort string
+
+	flags    codec.Raw
+	sessions int
+	atEnd    []func()
+	cleanups []func()
+}
+
+// Flag returns the value of one of the operator's flags, which is empty if it is not set.
+func (t *T) Flag(name string) JSON { return t.flags.Get(name) }
+
+// NewSession starts a separate conversation. Sessions that are used from
+// separate goroutines overlap.
+func (t *T) NewSession() *Session {
+	t.sessions++
+	return &Session{scope{session: t.sessions}}
+}
+
+// Check scores a value and goes on.
+func (t *T) Check(value any, matcher Matcher) Assertion {
+	loc := caller()
+	if file, lazy := value.(File); lazy && matcher.isOwn() {
+		reserved := record(host.Check, request("reserve"), loc)
+		groups := host.Groups()
+		t.atEnd = append(t.atEnd, func() {
+			host.SetGroups(groups)
+			record(host.Check, valueRequest(file.text(), matcher).Int("id", reserved.id), loc)
+		})
+		return reserved
+	}
+	return record(host.Check, valueRequest(value, matcher), loc)
+}
+
+// Require scores a value as a gate, and ends the attempt as failed if it misses.
+func (t *T) Require(value any, matcher Matcher) { require(value, matcher, caller()) }
+
+func require(value any, matcher Matcher, loc string) {
+	if file, lazy := value.(File); lazy && matcher.isOwn() {
+		value = file.text()
+	}
+	matcher.severity = ""
+	if call(host.Check, placed(valueRequest(value, matcher).Flag("require", true), loc)).Get("passed") != "true" {
+		runtime.Goexit()
+	}
+}
+
+func valueRequest(value any, matcher Matcher) codec.Object {
+	return matcher.apply(request("value").Value("value", value), value)
+}
+
+// Group labels the assertions that run records, also from goroutines that it starts.
+func (t *T) Group(title string, run func()) {
+	outer := host.Groups()
+	defer host.SetGroups(outer)
+	host.SetGroups(append(slices.Clip(outer), title))
+	run()
+}
+
+// Cleanup registers a function to run once the attempt is scored, however it
+// ends. The last to be registered runs first.
+func (t *T) Cleanup(cleanup func()) { t.cleanups = append(t.cleanups, cleanup) }
+
+// Skip ends the attempt as skipped, unless it has already missed a gate.
+func (t *T) Skip(reason string) {
+	call(host.Check, request("skip").Text("reason", reason))
+	runtime.Goexit()
+}
+
+// Skipf is Skip with formatting.
+func (t *T) Skipf(format string, args ...any) { t.Skip(fmt.Sprintf(format, args...)) }
+
+// Log adds a line to the attempt's log, as printing does.
+func (t *T) Log(args ...any) { log(sprintln(args...)) }
+
+// Logf is Log with formatting.
+func (t *T) Logf(format string, args ...any) { log(fmt.Sprintf(format, args...)) }
+
+// Error records a missed gate and goes on.
+func (t *T) Error(args ...any) {
+	record(host.Check, valueRequest(JSON(""), failure(sprintln(args...))), caller())
+}
+
+// Errorf is Error with formatting.
+func (t *T) Errorf(format string, args ...any) {
+	record(host.Check, valueRequest(JSON(""), failure(fmt.Sprintf(format, args...))), caller())
+}
+
+// Fatal records a missed gate and ends the attempt as failed. For a fault in
+// the eval itself, which should count as errored, panic.
+func (t *T) Fatal(args ...any) { require(JSON(""), failure(sprintln(args...)), caller()) }
+
+// Fatalf is Fatal with formatting.
+func (t *T) Fatalf(format string, args ...any) {
+	require(JSON(""), failure(fmt.Sprintf(format, args...)), caller())
+}
+
+func failure(message string) Matcher {
+	return Custom("fail", func(any) Score { return Score{Detail: message} })
+}
+
+func sprintln(args ...any) string { return strings.TrimSuffix(fmt.Sprintln(args...), "\n") }
+
+// Assertion is a check that has been recorded. Its methods change how it counts.
+type Assertion struct{ id int }
+
+// Gate makes the attempt fail if the assertion misses its threshold, by default 0.5.
+func (a Assertion) Gate() Assertion { return a.grade(request("grade").Text("set", "gate")) }
+
+// Soft makes a miss fail the attempt only under --strict.
+func (a Assertion) Soft() Assertion { return a.grade(request("grade").Text("set", "soft")) }
+
+// AtLeast sets the threshold. The assertion becomes soft, unless Gate was called.
+func (a Assertion) AtLeast(threshold float64) Assertion {
+	return a.grade(request("grade").Text("set", "atLeast").JSON("threshold", threshold))
+}
+
+func (a Assertion) grade(message codec.Object) Assertion {
+	call(host.Check, message.Int("id", a.id))
+	return a
+}
+
+func record(function host.Function, message codec.Object, loc string) Assertion {
+	return Assertion{call(function, placed(message, loc)).Get("id").Int()}
+}
+
+func placed(message codec.Object, loc string) codec.Object {
+	return withList(message.Optional("loc", loc), "group", host.Groups())
+}
