@@ -170,8 +170,8 @@ func culprit(result *record.Result) (found *record.Assertion) {
 	return found
 }
 
-// reason says in a line why an attempt did not simply pass.
-func reason(result *record.Result) string {
+// Reason says in a line why an attempt did not simply pass.
+func Reason(result *record.Result) string {
 	if result.Error != nil {
 		return clip(inline(errorText(result.Error)), briefColumns)
 	}
@@ -190,8 +190,8 @@ func reason(result *record.Result) string {
 		", got " + clip(inline(cmp.Or(missed.Actual, "nothing")), briefColumns/4)
 }
 
-// place splits path:line:column. The line is 0 when there is none.
-func place(loc string) (path string, line int) {
+// Place splits path:line:column. The line is 0 when there is none.
+func Place(loc string) (path string, line int) {
 	for range 2 {
 		colon := strings.LastIndexByte(loc, ':')
 		number, err := strconv.ParseUint(loc[colon+1:], 10, 31)

@@ -50,8 +50,8 @@ func writeAnnotations(out *bufio.Writer, from *source) error {
 
 // place is a location as CI sees it: below the folder that the run started in.
 func (s *source) place(loc string) (file string, line int) {
-	if file, line = place(loc); file != "" {
-		file = path.Clean(file)
+	if file, line = Place(loc); file != "" {
+		file = path.Join(s.run.Header.Project, file)
 	}
 	return file, line
 }

@@ -85,11 +85,11 @@ func (s *source) junitCase(result *record.Result) junitCase {
 			c.Output = explain(result, false)
 		}
 	case record.Failed:
-		c.Failure = &junitResult{reason(result), "assertion", explain(result, false)}
+		c.Failure = &junitResult{Reason(result), "assertion", explain(result, false)}
 	case record.Errored:
-		c.Error = &junitResult{reason(result), inline(errorCode(result)), explain(result, false)}
+		c.Error = &junitResult{Reason(result), inline(errorCode(result)), explain(result, false)}
 	case record.Skipped:
-		c.Skipped = &junitResult{Message: reason(result)}
+		c.Skipped = &junitResult{Message: Reason(result)}
 	case unrun:
 		c.Error = &junitResult{Message: "the attempt was not run", Type: string(unrun)}
 	}

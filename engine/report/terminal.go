@@ -153,7 +153,7 @@ func (t *Terminal) finished(result *record.Result) {
 		p.problems(2, result)
 		p.line(0)
 	} else {
-		t.title(p, result, reason(result))
+		t.title(p, result, Reason(result))
 	}
 	t.print(p)
 	t.afterBlock = inFull
@@ -161,7 +161,7 @@ func (t *Terminal) finished(result *record.Result) {
 
 // Line prints one line for an attempt.
 func (t *Terminal) Line(result *record.Result) {
-	t.show(func(p *page) { t.title(p, result, reason(result)) })
+	t.show(func(p *page) { t.title(p, result, Reason(result)) })
 }
 
 // Attempt prints all that is known of an attempt.
