@@ -1,0 +1,156 @@
+package sandbox
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/limits"
+)
+
+// Tree holds files and symbolic links by their paths relative to Workdir.
+type Tree map[string]Entry
+
+// Changed lists, sorted, the paths that were added, changed or deleted since the baseline.
+func (t Tree) Changed(baseline Tree) []string {
+	var paths []string
+	for name, entry := range t {
+		if before, found := baseline[name]; !found || !before.Same(entry) {
+			paths = append(paths, name)
+		}
+	}
+	for name := range baseline {
+		if _, found := t[name]; !found {
+			paths = append(paths, name)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// Entry is one file of a Tree.
+type Entry struct {
+	// Content is, for a link, its target.
+	Content string
+	// TooLarge means that Content was not kept.
+	TooLarge bool
+	Link     bool
+
+	sum        [sha256.Size]byte
+	executable bool
+}
+
+// Same reports whether two files have equal kinds, contents and execute permission.
+func (e Entry) Same(other Entry) bool {
+	return e.sum == other.sum && e.Link == other.Link && e.executable == other.executable
+}
+
+// ScanOptions says which contents a scan keeps.
+type ScanOptions struct {
+	// Ignore lists the names of files and folders to leave out, at any depth.
+	Ignore []string
+	// Wanted limits the files whose contents are kept. Nil wants all.
+	Wanted func(path string) bool
+	// Budget bounds the bytes that are kept. Files that are the same in Baseline cost nothing.
+	Budget   int64
+	Baseline Tree
+}
+
+// harmless matches what tar says when a background process is at work.
+var harmless = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(tar: .*: (file changed as we read it|File removed before we read it|File shrank by .*|socket ignored)(\n|$))+$`)
+})
+
+func (b *box) Scan(ctx context.Context, options ScanOptions) (Tree, error) {
+	command := Command{Args: []string{"tar", "-cf", "-"}, Env: map[string]string{"LC_ALL": "C"}}
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	for _, name := range options.Ignore {
+		command.Args = append(command.Args, "--exclude="+literal.Replace(name))
+	}
+	command.Args = append(command.Args, ".")
+	scan := scanner{ScanOptions: options, tree: Tree{}, limits: b.limits}
+	code, said, err := b.stream(ctx, command, scan.read)
+	if err != nil {
+		return nil, fault.From(err, fault.Sandbox)
+	}
+	if code != 0 && (code != 1 || !harmless().MatchString(said)) {
+		return nil, fault.New(fault.Sandbox, "cannot read the files in %s: %s", Workdir, said)
+	}
+	return scan.tree, nil
+}
+
+type scanner struct {
+	ScanOptions
+	tree   Tree
+	limits limits.Limits
+	// buffer is reused, since most files are the same as in the baseline.
+	buffer []byte
+}
+
+func (s *scanner) read(output io.Reader) error {
+	archive := tar.NewReader(bufio.NewReaderSize(output, 64<<10))
+	// A sparse file is far longer to read than the disk that it takes.
+	left := int64(s.limits.Get(limits.SandboxDisk))
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if left -= inodeBytes/2 + int64(len(header.Name)+len(header.Linkname)); header.Size > left {
+			return s.limits.Exceeded(limits.SandboxDisk)
+		}
+		left -= header.Size
+		name := strings.TrimPrefix(header.Name, "./")
+		switch header.Typeflag {
+		case tar.TypeReg:
+			if s.tree[name], err = s.file(name, header, archive); err != nil {
+				return err
+			}
+		case tar.TypeSymlink:
+			s.tree[name] = s.keep(name, Entry{Link: true, sum: sha256.Sum256([]byte(header.Linkname))}, []byte(header.Linkname))
+		case tar.TypeLink:
+			if first, found := s.tree[strings.TrimPrefix(header.Linkname, "./")]; found {
+				s.tree[name] = s.keep(name, first, []byte(first.Content))
+			}
+		}
+	}
+}
+
+func (s *scanner) file(name string, header *tar.Header, content io.Reader) (Entry, error) {
+	entry := Entry{executable: header.Mode&0o100 != 0}
+	if header.Size > s.Budget {
+		hash := sha256.New()
+		_, err := io.Copy(hash, content)
+		entry.sum, entry.TooLarge = [sha256.Size]byte(hash.Sum(nil)), true
+		return entry, err
+	}
+	s.buffer = append(s.buffer[:0], make([]byte, header.Size)...)
+	_, err := io.ReadFull(content, s.buffer)
+	entry.sum = sha256.Sum256(s.buffer)
+	return s.keep(name, entry, s.buffer), err
+}
+
+func (s *scanner) keep(name string, entry Entry, content []byte) Entry {
+	if before, found := s.Baseline[name]; found && before.Same(entry) {
+		if !before.TooLarge {
+			return before
+		}
+	} else if int64(len(content)) <= s.Budget && (s.Wanted == nil || s.Wanted(name)) {
+		s.Budget -= int64(len(content))
+		entry.Content = string(content)
+		return entry
+	}
+	entry.Content, entry.TooLarge = "", true
+	return entry
+}
