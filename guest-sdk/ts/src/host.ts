@@ -28,9 +28,12 @@ const operations: Operation[] = [];
 let held: Operation | undefined;
 
 let interruption: AbortController | undefined;
+let interruptedBy: HostError | undefined;
 
 export function signal(): AbortSignal {
-  return (interruption ??= new AbortController()).signal;
+  interruption ??= new AbortController();
+  if (interruptedBy) interruption.abort(interruptedBy);
+  return interruption.signal;
 }
 
 function release(operation: Operation): void {
@@ -40,7 +43,10 @@ function release(operation: Operation): void {
 
 function raise(reply: NonNullable<Reply["error"]>): HostError {
   const error = new HostError(reply);
-  if (error.code === "timeout" || error.code === "budget") (interruption ??= globalThis.AbortController && new AbortController())?.abort(error);
+  if (error.code === "timeout" || error.code === "budget") {
+    interruptedBy = error;
+    interruption?.abort(error);
+  }
   return error;
 }
 

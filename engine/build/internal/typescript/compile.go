@@ -1,0 +1,114 @@
+// Package typescript builds a project of TypeScript evals, with esbuild, into a
+// script that QuickJS runs. It runs none of the project's code.
+package typescript
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
+	"github.com/wasmeval/wasmeval/engine/build/internal/typescript/internal/quickjs"
+	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
+)
+
+const sourceMapAsset = quickjs.BundleAsset + ".map"
+
+// Compile bundles the project's evals.
+func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error) {
+	evals, err := discover(project)
+	if err != nil {
+		return nil, err
+	}
+	files, err := openFiles(project)
+	if err != nil {
+		return nil, err
+	}
+	defer files.close()
+
+	compiled := &guest.Compiled{SourceMaps: map[string]string{quickjs.BundleAsset: sourceMapAsset}, Needs: map[string][]string{}}
+	b := newBundler(files)
+	var tasks errgroup.Group
+	tasks.Go(func() (err error) {
+		compiled.Module, err = quickjs.Module()
+		return err
+	})
+	tasks.Go(func() (err error) {
+		compiled.Generated, err = b.generate(ctx, entryPoint(evals))
+		return err
+	})
+	if err := tasks.Wait(); err != nil {
+		return nil, err
+	}
+
+	compiled.Inputs = files.inputs()
+	compiled.Sources = slices.Sorted(maps.Keys(b.sources))
+	for _, name := range compiled.Sources {
+		compiled.Refs = append(compiled.Refs, b.sources[name].refs(project.Files)...)
+		if needs := b.sources[name].needs(); needs != nil {
+			compiled.Needs[name] = needs
+		}
+	}
+	return compiled, nil
+}
+
+type evalFile struct{ id, path string }
+
+var undiscovered = []string{"node_modules", ".git", ".niceeval", "dist", ".next"}
+
+func idOf(name string) (id string, isEval bool) {
+	return strings.CutSuffix(strings.TrimSuffix(name, "x"), ".eval.ts")
+}
+
+// discover finds the evals under evals/ or, if there are none, in the project itself.
+func discover(project guest.Project) ([]evalFile, error) {
+	if project.Only != "" {
+		id, isEval := idOf(project.Only)
+		if !isEval {
+			id = strings.TrimSuffix(project.Only, path.Ext(project.Only))
+		}
+		return []evalFile{{strings.TrimPrefix(id, "evals/"), project.Only}}, nil
+	}
+	var inside, outside []evalFile
+	for _, name := range project.Files {
+		id, isEval := idOf(name)
+		if !isEval || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return slices.Contains(undiscovered, part) }) {
+			continue
+		}
+		if id, under := strings.CutPrefix(id, "evals/"); under {
+			inside = append(inside, evalFile{id, name})
+		} else if !strings.HasPrefix(id, "workspace/") {
+			outside = append(outside, evalFile{id, name})
+		}
+	}
+	if len(inside) > 0 {
+		return inside, nil
+	}
+	if len(outside) > 0 {
+		return outside, nil
+	}
+	return nil, fault.New(fault.Usage, "%s has no evals", project.Root).
+		WithHint("name each file evals/NAME.eval.ts, or start a project with `wasmeval init DIR`")
+}
+
+// entryPoint imports namespaces, so that the SDK can explain a missing default export.
+func entryPoint(evals []evalFile) string {
+	var imports, list strings.Builder
+	for i, eval := range evals {
+		fmt.Fprintf(&imports, "import * as file%d from %s;\n", i, quote("./"+eval.path))
+		fmt.Fprintf(&list, "[%s, %s, file%d.default],\n", quote(eval.id), quote(eval.path), i)
+	}
+	return fmt.Sprintf("import { register } from %q;\n%sregister([\n%s]);\n", sdkPrefix+"main", &imports, &list)
+}
+
+// quote writes a JavaScript string.
+func quote(text string) string {
+	quoted, _ := wire.Marshal(text) // Every string can be encoded.
+	return string(quoted)
+}

@@ -1,0 +1,119 @@
+package typescript
+
+import (
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tdewolff/parse/v2"
+	"github.com/tdewolff/parse/v2/js"
+)
+
+// source is one of the project's scripts, as tokens without comments.
+type source struct {
+	name   string
+	text   string
+	tokens []token
+}
+
+type token struct {
+	kind   js.TokenType
+	text   string
+	offset int
+	line   int
+}
+
+// The lexer knows JavaScript, which has all of TypeScript's tokens but "@".
+// Every error builds a message from the start of the text, so past a few, as in
+// a file that is not a script, the rest is left to esbuild to refuse.
+const mostLexerErrors = 1000
+
+func scan(name, text string) *source {
+	scanned := &source{name: name, text: text}
+	input := parse.NewInputString(text)
+	lexer := js.NewLexer(input)
+	line := 1
+	for failures := 0; input.Offset() < len(text) && failures < mostLexerErrors; {
+		start := input.Offset()
+		kind, _ := lexer.Next()
+		if (kind == js.DivToken || kind == js.DivEqToken) && !scanned.endsWithOperand() {
+			kind, _ = lexer.RegExp()
+		}
+		spelling := text[start:min(input.Offset(), len(text))]
+		switch kind {
+		case js.WhitespaceToken, js.LineTerminatorToken, js.CommentToken, js.CommentLineTerminatorToken:
+		case js.ErrorToken:
+			failures++
+		default:
+			scanned.tokens = append(scanned.tokens, token{kind, spelling, start, line})
+		}
+		line += strings.Count(spelling, "\n")
+	}
+	return scanned
+}
+
+// endsWithOperand tells a division from the start of a RegExp.
+func (s *source) endsWithOperand() bool {
+	last := len(s.tokens) - 1
+	switch kind := s.at(last).kind; kind {
+	case js.CloseParenToken, js.CloseBracketToken, js.StringToken, js.TemplateToken, js.TemplateEndToken,
+		js.IncrToken, js.DecrToken, js.ThisToken, js.PrivateIdentifierToken:
+		return true
+	case js.NotToken:
+		// After an operand, "!" is TypeScript's "not null".
+		before := s.at(last - 1)
+		return js.IsIdentifier(before.kind) || before.kind == js.CloseParenToken || before.kind == js.CloseBracketToken
+	default:
+		return kind == js.LtToken || js.IsNumeric(kind) || js.IsIdentifier(kind) || js.IsIdentifierName(kind) && s.at(last-1).text == "."
+	}
+}
+
+func (s *source) at(index int) token {
+	if index < 0 || index >= len(s.tokens) {
+		return token{}
+	}
+	return s.tokens[index]
+}
+
+// withImportMeta returns the text with each import.meta spelt out, since in a
+// bundle it would be the same for every file. Lines keep their numbers.
+func (s *source) withImportMeta() string {
+	var rewritten strings.Builder
+	copied := 0
+	for i, current := range s.tokens {
+		if current.kind != js.ImportToken || s.at(i-1).text == "." || s.at(i+1).text != "." || s.at(i+2).text != "meta" {
+			continue
+		}
+		file := "/" + s.name
+		address := url.URL{Scheme: "file", Path: file}
+		fmt.Fprintf(&rewritten, "%sObject({ url: %s, dirname: %s, filename: %s })",
+			s.text[copied:current.offset], quote(address.String()), quote(path.Dir(file)), quote(file))
+		copied = s.at(i+2).offset + len("meta")
+	}
+	return rewritten.String() + s.text[copied:]
+}
+
+var neededFor = map[string][]string{
+	"judge": {"autoevals", "closedQA", "factuality", "summarizes", "rubric"},
+	"sandbox": {
+		"runCommand", "runShell", "readFile", "fileExists", "downloadFile", "uploadFile", "writeFiles",
+		"uploadFiles", "uploadDirectory", "readSourceFiles", "file", "diff", "fileChanged", "fileDeleted", "notInDiff",
+	},
+}
+
+// needs looks for the likes of sandbox.runCommand and judge.rubric. To miss
+// one only delays the error; to see one that is not there would refuse a good run.
+func (s *source) needs() []string {
+	var needs []string
+	for i, current := range s.tokens {
+		member, after := s.at(i+2).text, s.at(i+3).text
+		used := s.at(i+1).text == "." && slices.Contains(neededFor[current.text], member) && (after == "(" || after == ".")
+		if used && !slices.Contains(needs, current.text) {
+			needs = append(needs, current.text)
+		}
+	}
+	slices.Sort(needs)
+	return needs
+}

@@ -1,0 +1,7 @@
+import * as synchronous from "./assets";
+import promises from "./fs-promises";
+
+export * from "./assets";
+export { promises };
+
+export default { ...synchronous, promises };
