@@ -79,7 +79,7 @@ func someOf(ids []string, total int, quote func(string) string) string {
 type column struct {
 	agent int
 	name  string
-	// values is the width in which values are aligned, before their notes.
+	// values is the room for values, which notes follow.
 	values, width int
 }
 
@@ -127,7 +127,7 @@ func (p *page) band(sections [][]figure, labels int, band []column) {
 			line := row.title() + spaces(labels-columns(row.title()))
 			for _, c := range band {
 				cell := row.cells[c.agent]
-				line += spaces(gapColumns+c.values-columns(cell.value)) + p.paint.in(cell.style, cell.value) + " " +
+				line += spaces(gapColumns) + p.paint.in(cell.style, cell.value) + spaces(c.values+1-columns(cell.value)) +
 					p.paint.in(dim, cell.note) + spaces(c.width-c.values-1-columns(cell.note))
 			}
 			p.line(2, strings.TrimRight(line, " "))

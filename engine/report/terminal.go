@@ -79,8 +79,14 @@ func (t *Terminal) Start(header store.Header, planned int) {
 	})
 }
 
-func (t *Terminal) expect(header store.Header, planned int) {
+// Reading says which stored run is being printed, so that lines name an agent
+// or an attempt's number only if the run has several. Call it before printing.
+func (t *Terminal) Reading(header store.Header) {
 	t.nameAgents, t.nameAttempts = len(header.Agents) > 1, header.Runs > 1
+}
+
+func (t *Terminal) expect(header store.Header, planned int) {
+	t.Reading(header)
 	t.progress = progress{planned: planned}
 	t.afterBlock = true
 }

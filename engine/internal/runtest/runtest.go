@@ -25,6 +25,7 @@ type Spec struct {
 	// Runs is 1 when absent.
 	Runs      int
 	EarlyExit bool
+	Shard     plan.Shard
 	// Fill completes an attempt. One that it leaves without an outcome is unrun.
 	Fill func(*record.Attempt)
 }
@@ -51,7 +52,7 @@ func Start(t testing.TB, dir string, spec Spec) *Run {
 	manifest := pack.Manifest{Format: pack.Format, Name: spec.Name, Listing: pack.Listing{Evals: spec.Evals}}
 	ran, err := pack.New([]byte("\x00asm\x01\x00\x00\x00"), manifest, spec.Files)
 	Must(t, err)
-	header := store.Header{Started: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)}
+	header := store.Header{Shard: spec.Shard, Started: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)}
 	header.Runs, header.EarlyExit, header.Limits = max(spec.Runs, 1), spec.EarlyExit, limits.Limits{}.Resolved()
 	for _, name := range spec.Agents {
 		header.Agents = append(header.Agents, store.Subject{Name: name})

@@ -10,7 +10,7 @@ export function markOf({ passed, severity }: Assertion): Mark {
 
 /** What a plain pass or fail does not say. */
 export function grading({ score, threshold, severity }: Assertion): string {
-  const shown = String(Number(score.toPrecision(4)));
+  const shown = `score ${Number(score.toPrecision(4))}`;
   if (threshold !== undefined) return `${shown}, needs ${threshold}`;
   return severity === "soft" || !Number.isInteger(score) ? shown : "";
 }

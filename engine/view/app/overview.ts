@@ -8,7 +8,7 @@ import type { AgentSummary, Estimate, Summary } from "./types.ts";
 import { agentName, estimateFigure, figure, intervalText, series, whisker } from "./widgets.ts";
 
 const MOST_ROWS = 30;
-const MOST_FLAKY = 12;
+const MOST_FLAKY = 8;
 
 type Link = (filter: Partial<Route>) => string;
 
@@ -90,7 +90,7 @@ function byAssertion(agents: AgentSummary[]): Child {
 
 function repeats(agents: AgentSummary[]): Child {
   const rows = agents.flatMap((agent, index) =>
-    agent.repeats.map(({ k, passAtK, passHatK, tooFew }, place) =>
+    agent.repeats.filter(({ k }) => k > 1).map(({ k, passAtK, passHatK, tooFew }, place) =>
       h(
         "tr",
         place > 0 ? "continued" : "",
@@ -106,6 +106,8 @@ function repeats(agents: AgentSummary[]): Child {
 
 function flaky(agents: AgentSummary[], toEvals: Link): Child {
   const all = agents.flatMap((agent, index) => agent.flaky.map((flake) => ({ ...flake, agent: agent.name, index })));
+  const evenness = ({ passed, failed }: (typeof all)[number]): number => Math.min(passed, failed) / (passed + failed);
+  all.sort((a, b) => evenness(b) - evenness(a) || Number(a.id > b.id) - Number(a.id < b.id));
   const rows = all.slice(0, MOST_FLAKY).map(({ id, agent, index, passed, failed }) =>
     h(
       "tr",

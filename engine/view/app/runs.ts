@@ -43,7 +43,7 @@ export function runsPage(backend: Backend, signal: AbortSignal): Page {
   });
 
   return {
-    element: h("main", "scroll", h("div", "sheet", h("div", "title", h("h1", "", "Runs"), h("span", "spacer"), compare), body)),
+    element: h("main", "scroll", h("div", "sheet", h("div", "title", h("h1", "", "Runs"), h("span", "spacer"), h("small", "", "Tick two or more to rank their agents together"), compare), body)),
     key(key) {
       const move = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 }[key];
       const links = [...body.querySelectorAll("a")];

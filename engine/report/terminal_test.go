@@ -1,0 +1,112 @@
+package report_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/wasmeval/wasmeval/engine/internal/runtest"
+	"github.com/wasmeval/wasmeval/engine/report"
+	"github.com/wasmeval/wasmeval/engine/stats"
+	"github.com/wasmeval/wasmeval/engine/store"
+	"github.com/wasmeval/wasmeval/hostfns/record"
+	"github.com/wasmeval/wasmeval/hostfns/transcript"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
+)
+
+// quarterOfARun passes 250 of 1,000 attempts, and then lets 10 seconds go by on a fake clock.
+func quarterOfARun(t *testing.T, options report.TerminalOptions) (stdout, stderr string) {
+	var out, progress bytes.Buffer
+	synctest.Test(t, func(*testing.T) {
+		terminal := report.NewTerminal(&out, &progress, options)
+		terminal.Start(store.Header{}, 1000)
+		for range 250 {
+			terminal.Finished(&record.Attempt{Result: record.Result{ID: "x", Outcome: record.Passed}})
+		}
+		time.Sleep(10*time.Second + time.Millisecond)
+		terminal.Stop()
+		terminal.Stop()
+	})
+	return out.String(), progress.String()
+}
+
+func TestProgressInALog(t *testing.T) {
+	stdout, stderr := quarterOfARun(t, report.TerminalOptions{})
+	if stdout != "" || !strings.HasSuffix(stderr, "\n… 250/1,000  ETA 30s  250 passed  10s\n") || strings.ContainsAny(stderr, "\r\x1b") {
+		t.Errorf("stdout %q, stderr %q", stdout, stderr)
+	}
+	if stdout, stderr := quarterOfARun(t, report.TerminalOptions{Quiet: true}); stdout+stderr != "" {
+		t.Errorf("quiet: stdout %q, stderr %q", stdout, stderr)
+	}
+	if stdout, _ := quarterOfARun(t, report.TerminalOptions{Verbose: true}); strings.Count(stdout, "✓ x") != 250 {
+		t.Errorf("verbose: %q", stdout)
+	}
+}
+
+func TestLiveProgressFitsAndIsErased(t *testing.T) {
+	for _, width := range []int{25, 72, 120} {
+		_, stderr := quarterOfARun(t, report.TerminalOptions{Live: true, Width: func() int { return width }})
+		frames := strings.Split(stderr, "\r\x1b[K")
+		last := frames[len(frames)-2]
+		if frames[len(frames)-1] != "" || !strings.Contains(last, "ETA 30s") || len([]rune(last)) >= width {
+			t.Errorf("at width %d the display ends with %q", width, frames[len(frames)-2:])
+		}
+	}
+}
+
+func TestAgentsThatDoNotFitGoBelow(t *testing.T) {
+	var header store.Header
+	for i := range 6 {
+		header.Agents = append(header.Agents, store.Subject{Name: fmt.Sprint("openai:some-model-", i)})
+	}
+	var out bytes.Buffer
+	report.NewTerminal(&out, io.Discard, report.TerminalOptions{Width: func() int { return 80 }}).Summary(stats.NewCollector(header).Summary(), "my runs/1")
+	for line := range strings.Lines(out.String()) {
+		if len([]rune(line)) > 81 {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	if got := out.String(); strings.Count(got, "pass rate") != 2 || strings.Count(got, "some-model") != 6 || !strings.Contains(got, "view 'my runs/1'") {
+		t.Error(got)
+	}
+}
+
+func TestAttemptInFull(t *testing.T) {
+	attempt := &record.Attempt{
+		Result: record.Result{
+			ID: "fix", Agent: "coder", Attempt: 2, Outcome: record.Failed, Fuel: 1234567, MemoryBytes: 2 << 20, DurationMs: 1500, Loc: "fix.ts:1",
+			Usage: &transcript.Usage{InputTokens: 10, OutputTokens: 5},
+			Assertions: []record.Assertion{
+				{Name: "succeeded", Severity: record.Gate, Score: 1, Passed: true},
+				{Name: "includes", Group: "reply", Severity: record.Gate, Expected: `"tests pass"`, Actual: `"Done."`, Loc: "fix.ts:4"},
+			},
+		},
+		Evidence: record.Evidence{
+			Log:  "one\ntwo\n",
+			Diff: []record.Change{{Path: "sum.py", Kind: "modified", Before: "a - b\n", After: "a + b\n"}},
+			Effects: []record.Effect{{Kind: record.SendEffect, Input: &transcript.Input{Text: "Fix sum.py"}, Turn: &transcript.Turn{
+				Status: transcript.Completed,
+				Events: []transcript.Event{
+					{Type: transcript.ActionCalled, Name: "edit", Input: wire.Raw(`{"path":"sum.py"}`)},
+					{Type: transcript.ActionResult, Status: transcript.Completed, Output: wire.Raw(`"ok"`)},
+					{Type: transcript.Message, Text: "Done."},
+				},
+			}}},
+		},
+	}
+	var out bytes.Buffer
+	terminal := report.NewTerminal(&out, io.Discard, report.TerminalOptions{})
+	terminal.Attempt(attempt)
+	runtest.Must(t, terminal.Err())
+	golden(t, "attempt.txt", out.String())
+
+	terminal = report.NewTerminal(fullDisk{}, io.Discard, report.TerminalOptions{})
+	if terminal.Attempt(attempt); !errors.Is(terminal.Err(), errFull) {
+		t.Errorf("to a full disk: %v", terminal.Err())
+	}
+}
