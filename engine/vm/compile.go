@@ -87,12 +87,14 @@ func writeCompiled(ctx context.Context, dir string, d description, code []byte) 
 		module.Code[i] = wasmbin.Body{Code: wasmbin.Code{}.Op(wasmbin.Unreachable).Op(wasmbin.End)}
 	}
 	outline := module.Encode()
-	// The Extism kernel gets a file too. Linking a module of no functions adds only that.
+	// The Extism kernel gets a file too. Adding it first leaves one new file for each step below.
 	empty := description{Extism: d.Extism}
-	if _, err := compileToFiles(ctx, dir, empty, (&wasmbin.Module{}).Encode()); err != nil {
-		return err
+	if d.Extism {
+		if _, err := compileToFiles(ctx, dir, empty, (&wasmbin.Module{}).Encode()); err != nil {
+			return err
+		}
 	}
-	real, err := compileToFiles(ctx, dir, empty, code)
+	whole, err := compileToFiles(ctx, dir, empty, code)
 	if err != nil {
 		return err
 	}
@@ -100,10 +102,10 @@ func writeCompiled(ctx context.Context, dir string, d description, code []byte) 
 	if err != nil {
 		return err
 	}
-	if len(real) != 1 || len(placeholder) != 1 {
+	if len(whole) != 1 || len(placeholder) != 1 {
 		return errors.New("wazero did not write one file for each module")
 	}
-	if err := os.Rename(real[0].Path, placeholder[0].Path); err != nil {
+	if err := os.Rename(whole[0].Path, placeholder[0].Path); err != nil {
 		return err
 	}
 	functions := binary.LittleEndian.AppendUint32(nil, uint32(len(module.Code)))

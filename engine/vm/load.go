@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"sync"
 
 	"github.com/wasmeval/wasmeval/engine/meter"
 	"github.com/wasmeval/wasmeval/engine/vm/internal/cache"
@@ -55,8 +57,21 @@ func Load(ctx context.Context, module []byte, options Options) (*Image, error) {
 }
 
 func cacheKey(kind string, parts ...[]byte) string {
-	return cache.Key(kind, append(parts, fmt.Append(nil, version, meter.Version, runtime.GOOS, runtime.GOARCH))...)
+	return cache.Key(kind, append(parts, toolchain())...)
 }
+
+// toolchain keeps builds that share a cache from replacing each other's entries.
+var toolchain = sync.OnceValue(func() []byte {
+	identity := fmt.Appendln(nil, version, meter.Version, runtime.GOOS, runtime.GOARCH)
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range build.Deps {
+			if module.Path == "github.com/tetratelabs/wazero" || module.Path == "github.com/extism/go-sdk" {
+				identity = fmt.Appendln(identity, module.Version)
+			}
+		}
+	}
+	return identity
+})
 
 type loader struct {
 	Options
