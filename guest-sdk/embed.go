@@ -21,8 +21,8 @@ const (
 	GoVersion = "1.26.0"
 )
 
-//go:embed go
-var embedded embed.FS
+//go:embed go rust/Cargo.toml rust/src
+var sdks embed.FS
 
 // Files holds contents by slash-separated path.
 type Files map[string][]byte
@@ -30,15 +30,16 @@ type Files map[string][]byte
 // Go returns the Go SDK as a module of its own. In this repository it has no
 // go.mod, because a folder with one cannot be embedded.
 func Go() Files {
-	files := under("go")
+	files := Embedded(sdks, "go")
 	files["go.mod"] = []byte("module " + GoModule + "\n\ngo " + GoVersion + "\n")
 	return files
 }
 
 // Rust returns the Rust SDK's crate.
-func Rust() Files { return under("rust") }
+func Rust() Files { return Embedded(sdks, "rust") }
 
-func under(root string) Files {
+// Embedded returns the files under root, but for tests.
+func Embedded(embedded embed.FS, root string) Files {
 	files := Files{}
 	// Reading what is embedded cannot fail.
 	_ = fs.WalkDir(embedded, root, func(path string, entry fs.DirEntry, _ error) error {

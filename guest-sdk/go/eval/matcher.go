@@ -74,7 +74,7 @@ func Any(matchers ...Matcher) Matcher { return Matcher{kind: "any", parts: match
 // Satisfies passes if the predicate accepts the value. A value of another type
 // is converted through JSON, and misses if it does not fit.
 func Satisfies[Value any](label string, predicate func(Value) bool) Matcher {
-	return Custom("satisfies("+label+")", func(value Value) Score {
+	return Custom(label, func(value Value) Score {
 		if predicate(value) {
 			return Score{Value: 1}
 		}

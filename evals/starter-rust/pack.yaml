@@ -1,0 +1,2 @@
+name: starter-rust
+description: A first pack in Rust
