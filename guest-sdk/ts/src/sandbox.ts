@@ -20,7 +20,7 @@ export function stripComments(code: string): string {
 
 function execute(request: { op: string; [key: string]: unknown }, given: CommandOptions | undefined, site: Site): Promise<CommandResult> {
   Object.assign(request, options(given, "a command", ["env", "cwd", "root", "stream", "timeoutMs"]));
-  return operate("sandbox", request, site, ({ pending: _, ...result }: CommandResult & { pending?: number }) => result);
+  return operate("sandbox", request, site, (result: CommandResult & { pending?: number }) => (delete result.pending, result));
 }
 
 function write(files: readonly { path: string; content: string | Uint8Array }[], dir: string | undefined): void {

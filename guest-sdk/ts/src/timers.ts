@@ -39,12 +39,16 @@ export function clearTimer(id: unknown): void {
   if (index >= 0) timers.splice(index, 1);
 }
 
+function isTimeout(timer: Timer): boolean {
+  return timer.period === undefined;
+}
+
 export function hasTimeout(): boolean {
-  return timers.length > 0 && timers.some((timer) => timer.period === undefined);
+  return timers.some(isTimeout);
 }
 
 export function clearIntervals(): void {
-  for (const timer of timers.filter(({ period }) => period !== undefined)) clearTimer(timer.id);
+  for (const timer of timers.filter((each) => !isTimeout(each))) clearTimer(timer.id);
 }
 
 /** Jumps the clock to the next timer and runs it. Returns false if there is none. */
