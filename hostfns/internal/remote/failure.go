@@ -99,7 +99,7 @@ func (c *Client) refused(status int, header http.Header, body []byte) *failure {
 		failed.fatal, failed.hint = !c.hasWorked(), "redirects are not followed, so that keys stay where you sent them; give the final address"
 	case status == http.StatusTooManyRequests:
 		failed.transient, failed.untouched, failed.limited = true, true, true
-		failed.wait = cmp.Or(retryAfter(header, time.Now()), limitReset(header, time.Now()))
+		failed.wait = rateLimitDelay(header, time.Now())
 	case status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500 && status != http.StatusNotImplemented:
 		failed.transient, failed.wait = true, retryAfter(header, time.Now())
 		failed.untouched = status == http.StatusServiceUnavailable && header.Get("Retry-After") != ""
@@ -119,8 +119,11 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 	return cmp.Or(parseDelay(header.Get("Retry-After-Ms")+"ms", now), parseDelay(header.Get("Retry-After"), now))
 }
 
-// limitReset returns how long it is until the rate limits that ran out are refilled.
-func limitReset(header http.Header, now time.Time) time.Duration {
+// rateLimitDelay is retryAfter, or else how long it is until the rate limits that ran out are refilled.
+func rateLimitDelay(header http.Header, now time.Time) time.Duration {
+	if delay := retryAfter(header, now); delay > 0 {
+		return delay
+	}
 	var longest time.Duration
 	for name := range header {
 		if lower := strings.ToLower(name); strings.Contains(lower, "ratelimit") && strings.Contains(lower, "reset") {

@@ -189,10 +189,19 @@ interface AiSdkResult {
   };
 }
 
-/** Maps the result of the AI SDK's `generateText`. */
-export function fromAiSdk({ response, totalUsage: usage, finishReason }: AiSdkResult): Turn {
+function partsOf({ response }: AiSdkResult): ModelPart[] {
   const parts = response.messages.flatMap(({ content }): ModelPart[] => (typeof content === "string" ? [{ type: "text", text: content }] : content));
-  const events = parts.flatMap(({ type, text, toolCallId: callId = "", toolName: name = "", approvalId, input, output }): StreamEvent[] => {
+  // A request for approval names its call only by id.
+  const callOf = ({ toolCallId }: ModelPart) => parts.find((part) => part.type === "tool-call" && part.toolCallId === toolCallId);
+  return parts.map((part) => (isApprovalRequest(part) ? { ...callOf(part), ...part } : part));
+}
+
+const isApprovalRequest = (part: ModelPart): boolean => part.type === "tool-approval-request";
+
+/** Maps the result of the AI SDK's `generateText`. */
+export function fromAiSdk(result: AiSdkResult): Turn {
+  const { totalUsage: usage, finishReason } = result;
+  const events = partsOf(result).flatMap(({ type, text, toolCallId: callId = "", toolName: name = "", approvalId, input, output }): StreamEvent[] => {
     switch (type) {
       case "text":
         return says(text);
@@ -205,9 +214,8 @@ export function fromAiSdk({ response, totalUsage: usage, finishReason }: AiSdkRe
         return [{ type: "action.result", callId, output: output?.value, status }];
       }
       case "tool-approval-request": {
-        const call = parts.find((part) => part.type === "tool-call" && part.toolCallId === callId);
         const options = [{ id: "approve", label: "Approve" }, { id: "deny", label: "Deny" }];
-        return [{ type: "input.requested", request: { id: approvalId, prompt: `Approve ${call?.toolName}?`, action: call?.toolName, input: call?.input, options } }];
+        return [{ type: "input.requested", request: { id: approvalId, prompt: `Approve ${name}?`, action: name, input, options } }];
       }
       default:
         return [];
@@ -236,19 +244,23 @@ export function aiSdkAgent<Message, Result extends AiSdkResult = AiSdkResult>(op
     async send({ text, files = [], responses = [] }, ctx) {
       const history = ctx.session.history<unknown>();
       const messages = history.get();
-      const answers = (ctx.session.take<(string | undefined)[]>() ?? []).map((approvalId) => {
+      const asked = ctx.session.take<ModelPart[]>() ?? [];
+      // Moving on without an answer denies the calls, which the SDK does not do by itself.
+      const dropped = responses.length > 0 ? [] : asked.map(({ toolCallId, toolName }) => ({ type: "tool-result", toolCallId, toolName, output: { type: "execution-denied" } }));
+      const answers = asked.map(({ approvalId }) => {
         const response = responses.find(({ requestId }) => requestId === approvalId);
         return { type: "tool-approval-response", approvalId, approved: response?.optionId === "approve", reason: response?.text };
       });
-      if (answers.length > 0) messages.push({ role: "tool", content: answers });
+      if (answers.length > 0) messages.push({ role: "tool", content: [...answers, ...dropped] });
       if (responses.length === 0) {
         const attached = files.map(({ dataBase64, mimeType, filename }) => ({ type: "file", data: dataBase64, mediaType: mimeType, filename }));
         messages.push({ role: "user", content: files.length > 0 ? [...attached, { type: "text", text }] : text });
       }
       const result = await options.generate({ ...ctx, messages: messages as Message[] });
       history.commit([...messages, ...result.response.messages]);
+      ctx.session.hold(partsOf(result).filter(isApprovalRequest));
       const turn = fromAiSdk(result);
-      ctx.session.hold(turn.events.flatMap((event) => (event.type === "input.requested" ? [event.request.id] : [])));
+      turn.events.unshift(...dropped.map(({ toolCallId: callId = "" }): StreamEvent => ({ type: "action.result", callId, status: "rejected" })));
       return { ...turn, data: turn.status === "completed" ? options.data?.(result) : undefined };
     },
   });
