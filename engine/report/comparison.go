@@ -30,7 +30,7 @@ func (p *page) comparison(c *stats.Comparison, runA, runB string) {
 		p.line(0, "mean score", change, p.paint.in(dim, interval))
 	}
 	verdict, s := "No clear difference: the 95% interval includes zero.", plain
-	if c.Difference.Interval.High < 0 {
+	if c.Worse() {
 		verdict, s = "B is worse: the 95% interval lies below zero.", red
 	} else if c.Difference.Interval.Low > 0 {
 		verdict, s = "B is better: the 95% interval lies above zero.", green

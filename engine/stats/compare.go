@@ -26,6 +26,9 @@ type Comparison struct {
 	OnlyInB  []string `json:"onlyInB"`
 }
 
+// Worse reports whether the whole interval of the difference is below zero.
+func (c *Comparison) Worse() bool { return c.Difference != nil && c.Difference.Interval.High < 0 }
+
 // Side is one agent of one run in a Comparison.
 type Side struct {
 	Agent string `json:"agent"`
