@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"encoding/xml"
+	"fmt"
 	"strconv"
 
 	"github.com/wasmeval/wasmeval/hostfns/record"
@@ -48,7 +49,7 @@ func writeJUnit(out *bufio.Writer, from *source) error {
 		attribute("skipped", strconv.Itoa(counts.Skipped)),
 		attribute("timestamp", from.run.Header.Started.UTC().Format("2006-01-02T15:04:05")))}
 
-	out.WriteString(xml.Header)
+	fmt.Fprint(out, xml.Header)
 	encoder := xml.NewEncoder(unflushed{out})
 	encoder.Indent("", "  ")
 	if err := encodeTokens(encoder, suites, suite); err != nil {

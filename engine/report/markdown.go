@@ -35,13 +35,13 @@ func writeMarkdown(out *bufio.Writer, from *source) error {
 	for result := range from.finished() {
 		if isProblem(result) && problems.admit(result) {
 			fmt.Fprintf(out, "\n#### %s %s on %s\n\n", codeSpan(from.name(result)), result.Outcome, codeSpan(result.Agent))
-			out.WriteString(codeBlock(clipBytes(explain(result, true), 16<<10)))
+			fmt.Fprint(out, codeBlock(clipBytes(explain(result, true), 16<<10)))
 		}
 	}
 	if problems.hidden > 0 {
 		var p page
 		p.folded(&problems)
-		out.WriteString("\n" + codeBlock(strings.TrimSpace(p.String())) + "\n`wasmeval show` lists every attempt.\n")
+		fmt.Fprint(out, "\n" + codeBlock(strings.TrimSpace(p.String())) + "\n`wasmeval show` lists every attempt.\n")
 	}
 	return nil
 }
@@ -49,25 +49,25 @@ func writeMarkdown(out *bufio.Writer, from *source) error {
 func (s *source) markdownTable(out *bufio.Writer) {
 	// Parsers disagree on how to escape a bar within code within a table.
 	inCell := func(text string) string { return strings.ReplaceAll(codeSpan(text), "|", spell('|')) }
-	out.WriteString("| |")
+	fmt.Fprint(out, "| |")
 	for _, agent := range s.summary.Agents {
-		out.WriteString(" " + inCell(agent.Name) + " |")
+		fmt.Fprint(out, " " + inCell(agent.Name) + " |")
 	}
-	out.WriteString("\n|-|" + strings.Repeat("-|", len(s.summary.Agents)) + "\n")
+	fmt.Fprint(out, "\n|-|" + strings.Repeat("-|", len(s.summary.Agents)) + "\n")
 	signs := strings.NewReplacer("<", `\<`, "~", `\~`, "$", `\$`)
 	for _, section := range figures(s.summary) {
 		for _, row := range section {
-			out.WriteString("| " + row.label)
+			fmt.Fprint(out, "| " + row.label)
 			if row.subject != "" {
-				out.WriteString(" " + inCell(row.subject))
+				fmt.Fprint(out, " " + inCell(row.subject))
 			}
 			for _, cell := range row.cells {
 				if cell.style == bold {
 					cell.value = "**" + cell.value + "**"
 				}
-				out.WriteString(" | " + signs.Replace(strings.TrimSpace(cell.value+" "+cell.note)))
+				fmt.Fprint(out, " | " + signs.Replace(strings.TrimSpace(cell.value+" "+cell.note)))
 			}
-			out.WriteString(" |\n")
+			fmt.Fprint(out, " |\n")
 		}
 	}
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -134,16 +135,16 @@ func writeJSONReport(out *bufio.Writer, from *source) error {
 	if err != nil {
 		return err
 	}
-	out.Write(head[:len(head)-len("}")])
-	out.WriteString(`,"results":[` + "\n")
+	fmt.Fprintf(out, "%s", head[:len(head)-len("}")])
+	fmt.Fprint(out, `,"results":[` + "\n")
 	separator := ""
 	for result := range from.finished() {
-		out.WriteString(separator)
+		fmt.Fprint(out, separator)
 		if err := WriteJSON(out, result); err != nil {
 			return err
 		}
 		separator = ","
 	}
-	out.WriteString("]}\n")
+	fmt.Fprint(out, "]}\n")
 	return nil
 }

@@ -34,7 +34,7 @@ func Export(ctx context.Context, w io.Writer, dirs []string) error {
 		return err
 	}
 	file := &exporter{out: bufio.NewWriter(w), zip: gzip.NewWriter(nil)}
-	file.out.WriteString(bundled.opening("'none'"))
+	fmt.Fprint(file.out, bundled.opening("'none'"))
 	for i, run := range listed {
 		x, err := runs.open(run.Key)
 		if err != nil {
@@ -47,7 +47,7 @@ func Export(ctx context.Context, w io.Writer, dirs []string) error {
 	if err := file.block("runs", listed); err != nil {
 		return err
 	}
-	file.out.WriteString(bundled.closing())
+	fmt.Fprint(file.out, bundled.closing())
 	return file.out.Flush()
 }
 
