@@ -1,6 +1,9 @@
 package transcript
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Messages returns the assistant's messages that are not blank. Adjacent
 // assistant events are chunks of one message.
@@ -34,3 +37,8 @@ func (t *Turn) Failure() string {
 }
 
 func (e *Event) fromAssistant() bool { return e.Type == Message && e.Role == Assistant }
+
+// Offers reports whether the request has an option with that id.
+func (r *InputRequest) Offers(id string) bool {
+	return slices.ContainsFunc(r.Options, func(option Option) bool { return option.ID == id })
+}

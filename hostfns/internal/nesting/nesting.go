@@ -15,25 +15,47 @@ var ErrTooDeep = fmt.Errorf("values are nested more than %d deep", Limit)
 
 // Check refuses JSON text that is nested too deeply. It checks nothing else.
 func Check(text []byte) error {
-	if len(text) <= Limit || bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= Limit {
+	if len(text) <= Limit {
 		return nil
 	}
-	depth, quoted := 0, false
+	_, err := Count(text)
+	return err
+}
+
+// Count is Check that also returns at least the number of values in the text.
+func Count(text []byte) (int, error) {
+	values, depth := 1, 0
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-			if c == '\\' {
-				i++
-			}
-		case c == '[' || c == '{':
+		switch text[i] {
+		case '"':
+			i = closingQuote(text, i)
+		case ',':
+			values++
+		case '[', '{':
+			values++
 			if depth++; depth > Limit {
-				return ErrTooDeep
+				return 0, ErrTooDeep
 			}
-		case c == ']' || c == '}':
+		case ']', '}':
 			depth--
 		}
 	}
-	return nil
+	return values, nil
+}
+
+func closingQuote(text []byte, at int) int {
+	for {
+		next := bytes.IndexByte(text[at+1:], '"')
+		if next < 0 {
+			return len(text)
+		}
+		at += 1 + next
+		backslashes := 0
+		for text[at-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return at
+		}
+	}
 }
