@@ -157,3 +157,6 @@ func (p path) String() string {
 	}
 	return Shorten(string(written), shownValue)
 }
+
+// String describes a value briefly.
+func (v *Value) String() string { return show(v) }

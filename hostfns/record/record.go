@@ -118,6 +118,8 @@ type Effect struct {
 	Session int               `json:"session,omitzero"`
 	Input   *transcript.Input `json:"input,omitzero"`
 	Turn    *transcript.Turn  `json:"turn,omitzero"`
+	// Sandbox means that the agent had used the attempt's sandbox by the end of the send.
+	Sandbox bool `json:"sandbox,omitzero"`
 	// Request and Reply describe the other kinds.
 	Request wire.Raw `json:"request,omitzero"`
 	Reply   wire.Raw `json:"reply,omitzero"`
