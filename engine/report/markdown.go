@@ -41,7 +41,7 @@ func writeMarkdown(out *bufio.Writer, from *source) error {
 	if problems.hidden > 0 {
 		var p page
 		p.folded(&problems)
-		fmt.Fprint(out, "\n" + codeBlock(strings.TrimSpace(p.String())) + "\n`wasmeval show` lists every attempt.\n")
+		fmt.Fprint(out, "\n"+codeBlock(strings.TrimSpace(p.String()))+"\n`wasmeval show` lists every attempt.\n")
 	}
 	return nil
 }
@@ -51,21 +51,21 @@ func (s *source) markdownTable(out *bufio.Writer) {
 	inCell := func(text string) string { return strings.ReplaceAll(codeSpan(text), "|", spell('|')) }
 	fmt.Fprint(out, "| |")
 	for _, agent := range s.summary.Agents {
-		fmt.Fprint(out, " " + inCell(agent.Name) + " |")
+		fmt.Fprint(out, " "+inCell(agent.Name)+" |")
 	}
-	fmt.Fprint(out, "\n|-|" + strings.Repeat("-|", len(s.summary.Agents)) + "\n")
+	fmt.Fprint(out, "\n|-|"+strings.Repeat("-|", len(s.summary.Agents))+"\n")
 	signs := strings.NewReplacer("<", `\<`, "~", `\~`, "$", `\$`)
 	for _, section := range figures(s.summary) {
 		for _, row := range section {
-			fmt.Fprint(out, "| " + row.label)
+			fmt.Fprint(out, "| "+row.label)
 			if row.subject != "" {
-				fmt.Fprint(out, " " + inCell(row.subject))
+				fmt.Fprint(out, " "+inCell(row.subject))
 			}
 			for _, cell := range row.cells {
 				if cell.style == bold {
 					cell.value = "**" + cell.value + "**"
 				}
-				fmt.Fprint(out, " | " + signs.Replace(strings.TrimSpace(cell.value+" "+cell.note)))
+				fmt.Fprint(out, " | "+signs.Replace(strings.TrimSpace(cell.value+" "+cell.note)))
 			}
 			fmt.Fprint(out, " |\n")
 		}

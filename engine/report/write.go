@@ -136,7 +136,7 @@ func writeJSONReport(out *bufio.Writer, from *source) error {
 		return err
 	}
 	fmt.Fprintf(out, "%s", head[:len(head)-len("}")])
-	fmt.Fprint(out, `,"results":[` + "\n")
+	fmt.Fprint(out, `,"results":[`+"\n")
 	separator := ""
 	for result := range from.finished() {
 		fmt.Fprint(out, separator)

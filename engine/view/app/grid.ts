@@ -121,7 +121,7 @@ export class Grid {
     return h("div", { class: `grid-row${current ? " current" : ""}`, role: "row", "aria-rowindex": place + 2 }, title, cells);
   }
 
-  /** Rows are redrawn as a live run grows, which would lose a click between press and release. */
+  /** Rows are redrawn as their text arrives, which would lose a click between press and release. */
   private opener(cell: Cell): Record<string, (event: Event) => void> {
     return {
       onmousedown: (event) => {

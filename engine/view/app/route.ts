@@ -12,6 +12,7 @@ export interface Route {
   attempt: string;
 }
 
+const RELEASE_CHECK_MS = 50;
 const KEYS = ["show", "tag", "q", "eval", "agent", "attempt"] as const;
 
 export function currentRoute(): Route {
@@ -47,6 +48,15 @@ export async function poll(signal: AbortSignal, step: () => Promise<number | nul
   while (!signal.aborted) {
     const wait = await step();
     if (wait === null) return;
-    await new Promise((resolve) => setTimeout(resolve, wait));
+    await sleep(wait);
   }
+}
+
+/** Waits while a mouse button is down. Redrawing between its press and release would lose the click. */
+export async function released(): Promise<void> {
+  while (document.body.matches(":active")) await sleep(RELEASE_CHECK_MS);
+}
+
+function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
 }

@@ -3,7 +3,7 @@ import { Evals } from "./evals.ts";
 import { count, date, duration, plural } from "./format.ts";
 import { Run } from "./model.ts";
 import { overview } from "./overview.ts";
-import { currentRoute, link, navigate, type Page, poll, type Route } from "./route.ts";
+import { currentRoute, link, navigate, type Page, poll, released, type Route } from "./route.ts";
 import type { Backend, State } from "./types.ts";
 import { chip, outcomeBar, outcomeCounts, statusChip } from "./widgets.ts";
 
@@ -28,6 +28,7 @@ export class RunPage implements Page {
       try {
         const [state, layout] = await Promise.all([backend.state(key, this.run?.records ?? 0), !this.run && backend.layout(key)]);
         if (layout) this.run = new Run(backend, key, layout);
+        await released();
         if (!signal.aborted) this.update(state);
         if (!state.summary) return 0;
         if (state.status.state === "running") return RUNNING_MS;

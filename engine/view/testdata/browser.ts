@@ -145,7 +145,14 @@ visit("a live run is followed", VIEWER, async () => {
   await page.goto(`${VIEWER}#/evals?run=live&eval=sums%2F0010`);
   await sees(".run-heading", /Running.*4 passed1 failed15 unrun/);
   await sees(".attempt", "has not finished yet");
+  // A click survives news that arrives in the middle of it.
+  await page.getByRole("button", { name: /^Failed/ }).first().hover();
+  await page.mouse.down();
   await fetch(FINISH_LIVE_RUN);
+  await page.waitForResponse(async (response) => (await response.text()).includes('"state":"finished"'));
+  await page.mouse.up();
+  await sees(".tally", /^2 evals/);
+  await press("a");
   await sees(".run-heading", /Finished.*18 passed2 failed$/);
   await sees(".attempt .bubble", "It is 11.");
   await sees(".cell", "It is 7.");
