@@ -43,5 +43,12 @@ export function assertions(checks: Assertion[]): HTMLElement {
 }
 
 export function faultBox({ code, message, hint, stack }: Fault): HTMLElement {
-  return h("div", "fault", h("div", "line", badge("errored"), h("b", "", code)), text("", message), labelled("Hint", text("", hint)), text("mono muted", stack));
+  return h(
+    "div",
+    "fault",
+    h("div", "line", badge("errored"), h("b", "", code)),
+    text("", message),
+    labelled("Hint", text("", hint)),
+    text("mono muted", stack),
+  );
 }

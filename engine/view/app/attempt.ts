@@ -36,13 +36,20 @@ export class AttemptPanel {
     const { run } = this;
     const [mark, group, slots] = [run.mark(slot), run.groups[cell.row], run.slots(cell)];
     const option = (label: Child, to: Cell, target: number, pressed: boolean): Child =>
-      h("button", { type: "button", "aria-pressed": pressed, onclick: () => this.choose(to, target) }, badge(run.mark(target)), h("span", "clip", label));
+      h(
+        "button",
+        { type: "button", "aria-pressed": pressed, onclick: () => this.choose(to, target) },
+        badge(run.mark(target)),
+        h("span", "clip", label),
+      );
     const agents = run.columns.map((name, column) => {
       const [other, current] = [{ row: cell.row, column }, column === cell.column];
       return option(name, other, current ? slot : run.notable(other), current);
     });
     const first = Math.max(slots.indexOf(slot) - MOST_ATTEMPTS / 2, 0);
-    const attempts = slots.slice(first, first + MOST_ATTEMPTS).map((other, i) => option(`#${first + i + 1}`, cell, other, other === slot));
+    const attempts = slots
+      .slice(first, first + MOST_ATTEMPTS)
+      .map((other, i) => option(`#${first + i + 1}`, cell, other, other === slot));
     fill(
       this.heading,
       h(
@@ -54,7 +61,12 @@ export class AttemptPanel {
         iconButton("close", "Close", this.dismiss),
       ),
       group?.description && h("p", "muted", group.description),
-      h("div", "switches", agents.length > 1 && h("div", "segmented small", agents), attempts.length > 1 && h("div", "segmented small", attempts)),
+      h(
+        "div",
+        "switches",
+        agents.length > 1 && h("div", "segmented small", agents),
+        attempts.length > 1 && h("div", "segmented small", attempts),
+      ),
     );
   }
 
@@ -74,15 +86,26 @@ export class AttemptPanel {
       lead = problem(error);
     }
     if (request !== this.latest) return;
-    const drawn = sections.map(([title, content]) => ({ title, section: h("section", { "aria-label": title }, h("h3", "", title), content) }));
-    fill(this.jumps, drawn.map(({ title, section }) => h("button", { type: "button", onclick: () => section.scrollIntoView() }, title)));
-    fill(this.body, lead, drawn.map(({ section }) => section));
+    const drawn = sections.map(([title, content]) => ({
+      title,
+      section: h("section", { "aria-label": title }, h("h3", "", title), content),
+    }));
+    fill(
+      this.jumps,
+      drawn.map(({ title, section }) => h("button", { type: "button", onclick: () => section.scrollIntoView() }, title)),
+    );
+    fill(
+      this.body,
+      lead,
+      drawn.map(({ section }) => section),
+    );
     this.body.scrollTop = 0;
   }
 
   private whyUnrun(cell: Cell): string {
     const { run } = this;
-    if (run.header.earlyExit && run.slots(cell).some((slot) => ["passed", "soft"].includes(run.mark(slot)))) return "Early exit spared this attempt.";
+    if (run.header.earlyExit && run.slots(cell).some((slot) => ["passed", "soft"].includes(run.mark(slot))))
+      return "Early exit spared this attempt.";
     if (!run.state?.summary) return "Reading the run…";
     return run.state.status.state === "running" ? "This attempt has not finished yet." : "This attempt was not run.";
   }
@@ -114,7 +137,13 @@ function resources({ attempt, hostCalls }: Detail, { limits }: Header): Child {
       limit !== undefined && h("i", { class: used >= limit ? "full" : "", "--value": Math.min(used / limit, 1) }),
     );
   const spend = (label: string, usage: Usage | undefined): Child =>
-    usage && h("div", "gauge", h("span", "muted", label), figure(`${count(tokens(usage))} tokens`, `${count(usage.outputTokens)} out, cost ${cost(usage)}`));
+    usage &&
+    h(
+      "div",
+      "gauge",
+      h("span", "muted", label),
+      figure(`${count(tokens(usage))} tokens`, `${count(usage.outputTokens)} out, cost ${cost(usage)}`),
+    );
   return h(
     "div",
     "gauges",

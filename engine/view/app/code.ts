@@ -11,7 +11,8 @@ const MOST_FILES = 8;
 
 // Enough of TypeScript, Go and Rust to colour one line at a time.
 const KEYWORDS =
-  "as async await break case const continue default defer else export false fn for from func function if impl import in interface let match mut new nil null of package pub range return struct switch throw true try catch type use var while";
+  "as async await break case const continue default defer else export false fn for from func " +
+  "function if impl import in interface let match mut new nil null of package pub range return struct switch throw true try catch type use var while";
 const TOKEN = new RegExp(
   `(//.*|^\\s*/?\\*(?:[*/\\s].*)?$)|("(?:\\\\.|[^"\\\\])*"?|'(?:\\\\.|[^'\\\\])*'|\`[^\`]*\`)|\\b(${KEYWORDS.replaceAll(" ", "|")})\\b|\\b(\\d[\\d_.]*)`,
 );
@@ -63,11 +64,18 @@ function listing(path: string, source: string, verdicts: Map<number, Assertion[]
   };
   const start = Math.min(Math.max((marked[0] ?? 0) - CONTEXT_LINES, 0), lines.length);
   const end = Math.min((marked.at(-1) ?? lines.length) + CONTEXT_LINES, lines.length);
-  return h("div", "framed file", h("header", "line", h("code", "clip", path)), h("div", "code", fold(0, start), draw(start, end), fold(end, lines.length)));
+  return h(
+    "div",
+    "framed file",
+    h("header", "line", h("code", "clip", path)),
+    h("div", "code", fold(0, start), draw(start, end), fold(end, lines.length)),
+  );
 }
 
 function sourceLine(line: string, number: number, checks: Assertion[]): Child {
-  const worst = (["failed", "soft", "passed"] satisfies Mark[]).map((mark) => checks.find((check) => markOf(check) === mark)).find(Boolean);
+  const worst = (["failed", "soft", "passed"] satisfies Mark[])
+    .map((mark) => checks.find((check) => markOf(check) === mark))
+    .find(Boolean);
   const passed = checks.filter((check) => check.passed).length;
   const note = checks.length > 1 ? `${passed}/${checks.length}` : worst && grading(worst);
   return h(
@@ -91,8 +99,19 @@ export function diff({ path, kind, omitted }: Change, patch: string): HTMLElemen
       "line",
       h("code", "clip", path),
       chip(kind),
-      h("small", "loc", omitted ? `not kept: ${omitted}` : [h("span", "passed", `+${total("+")}`), " ", h("span", "failed", `−${total("-")}`)]),
+      h(
+        "small",
+        "loc",
+        omitted ? `not kept: ${omitted}` : [h("span", "passed", `+${total("+")}`), " ", h("span", "failed", `−${total("-")}`)],
+      ),
     ),
-    lines.length > 0 && h("div", "code", some(lines, SHOWN_LINES, (line) => h("div", `code-line patch ${kinds[line.charAt(0)] ?? ""}`, h("code", "", line.replace(/\r$/, ""))))),
+    lines.length > 0 &&
+      h(
+        "div",
+        "code",
+        some(lines, SHOWN_LINES, (line) =>
+          h("div", `code-line patch ${kinds[line.charAt(0)] ?? ""}`, h("code", "", line.replace(/\r$/, ""))),
+        ),
+      ),
   );
 }

@@ -39,7 +39,11 @@ function dress<E extends HTMLElement | SVGElement>(element: E, attributes: Attri
 
 /** Makes an element. Attributes named on… are listeners, and those named --… are CSS variables. */
 export function h<T extends Tag>(tag: T, attributes: Attributes | string, ...children: Child[]): HTMLElementTagNameMap[T] {
-  return dress(document.createElement(tag), typeof attributes === "string" ? { class: attributes || undefined } : attributes, children);
+  return dress(
+    document.createElement(tag),
+    typeof attributes === "string" ? { class: attributes || undefined } : attributes,
+    children,
+  );
 }
 
 export function svg(tag: string, attributes: Attributes, ...children: Child[]): SVGElement {
@@ -85,7 +89,11 @@ const TEXT_PIECE = 20_000;
 export function text(classes: string, value: string | undefined): Child {
   if (!value) return null;
   const pieces = value.match(new RegExp(`.{1,${TEXT_PIECE}}`, "gsu")) ?? [];
-  return h("div", `text ${classes}`, some(pieces, 1, (piece) => piece));
+  return h(
+    "div",
+    `text ${classes}`,
+    some(pieces, 1, (piece) => piece),
+  );
 }
 
 export function notice(kind: "errored" | "info", ...children: Child[]): HTMLElement {

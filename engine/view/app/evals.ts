@@ -37,10 +37,21 @@ export class Evals {
   constructor(private readonly run: Run) {
     this.grid = new Grid(run, (cell, slot) => this.openAttempt(cell, slot));
     this.panel = new AttemptPanel(run, (cell, slot) => this.openAttempt(cell, slot), closeAttempt);
-    fill(this.tags, h("option", "", "All tags"), run.tags.map((tag) => h("option", "", tag)));
+    fill(
+      this.tags,
+      h("option", "", "All tags"),
+      run.tags.map((tag) => h("option", "", tag)),
+    );
     this.tags.addEventListener("change", () => navigate({ tag: run.tags[this.tags.selectedIndex - 1] ?? "" }));
     this.search.addEventListener("input", () => navigate({ q: this.search.value }, "replace"));
-    const toolbar = h("div", "toolbar", this.filters, run.tags.length > 0 && this.tags, h("label", "search", icon("search"), this.search), this.tally);
+    const toolbar = h(
+      "div",
+      "toolbar",
+      this.filters,
+      run.tags.length > 0 && this.tags,
+      h("label", "search", icon("search"), this.search),
+      this.tally,
+    );
     this.element = h("div", "evals", toolbar, h("div", "split", this.grid.element, this.panel.element));
   }
 
@@ -99,7 +110,12 @@ export class Evals {
     fill(
       this.filters,
       offered.map(({ name, label, total }) =>
-        h("button", { type: "button", "aria-pressed": name === route.show, onclick: () => navigate({ show: name }) }, label, h("small", "", count(total))),
+        h(
+          "button",
+          { type: "button", "aria-pressed": name === route.show, onclick: () => navigate({ show: name }) },
+          label,
+          h("small", "", count(total)),
+        ),
       ),
     );
     fill(this.tally, this.hits.note || plural(rows.length, "eval"));
@@ -112,7 +128,13 @@ export class Evals {
     const same = query === last.query;
     if (same && (last.records === run.records || last.note)) return;
     last.search.abort();
-    const hits = { query, records: run.records, rows: same ? last.rows : new Set<number>(), note: query && "Searching…", search: new AbortController() };
+    const hits = {
+      query,
+      records: run.records,
+      rows: same ? last.rows : new Set<number>(),
+      note: query && "Searching…",
+      search: new AbortController(),
+    };
     this.hits = hits;
     if (!query) return;
     const { signal } = hits.search;

@@ -46,7 +46,11 @@ export class Grid {
   draw(): void {
     const { columns, state, header } = this.run;
     const title = (name: string, index: number): Child =>
-      h("div", { role: "columnheader" }, header.agentPerEval ? name : [agentName(name, index), estimateFigure(state?.summary?.agents[index]?.passRate)]);
+      h(
+        "div",
+        { role: "columnheader" },
+        header.agentPerEval ? name : [agentName(name, index), estimateFigure(state?.summary?.agents[index]?.passRate)],
+      );
     fill(this.head, h("div", { role: "columnheader" }, "Eval"), columns.map(title));
     this.element.ariaRowCount = String(this.rows.length + 1);
     this.drawRows();
@@ -87,7 +91,10 @@ export class Grid {
     const shown = this.rows.slice(first, Math.ceil((top + view) / ROW_PX) + SPARE_ROWS);
     this.window.style.top = `${this.element.scrollTop - top + first * ROW_PX}px`;
     const wanted: number[] = [];
-    fill(this.window, shown.length > 0 ? shown.map((row, i) => this.row(row, first + i, wanted)) : h("p", "empty", "No eval matches."));
+    fill(
+      this.window,
+      shown.length > 0 ? shown.map((row, i) => this.row(row, first + i, wanted)) : h("p", "empty", "No eval matches."),
+    );
     if (wanted.length > 0 && !this.fetching) void this.fetch(wanted.slice(0, MOST_FETCHED));
   }
 
@@ -96,7 +103,8 @@ export class Grid {
     if (this.previews.size > KEPT_PREVIEWS) this.previews.clear();
     for (const slot of slots) this.previews.set(slot, null);
     // The run's page reports a server that is gone, and an attempt its own damage when opened.
-    for (const preview of await this.run.backend.previews(this.run.key, slots).catch(() => [])) this.previews.set(preview.slot, preview);
+    for (const preview of await this.run.backend.previews(this.run.key, slots).catch(() => []))
+      this.previews.set(preview.slot, preview);
     this.fetching = false;
     this.drawRows();
   }
@@ -115,7 +123,12 @@ export class Grid {
     const title = h(
       "div",
       { role: "rowheader", ...this.opener({ row, column: this.selected?.column ?? 0 }) },
-      h("div", "cell-line", h("b", { class: "clip", title: run.ids[row] }, run.ids[row]), group?.tags.slice(0, 2).map((tag) => chip(tag))),
+      h(
+        "div",
+        "cell-line",
+        h("b", { class: "clip", title: run.ids[row] }, run.ids[row]),
+        group?.tags.slice(0, 2).map((tag) => chip(tag)),
+      ),
       h("p", "", prompt || group?.description),
     );
     return h("div", { class: `grid-row${current ? " current" : ""}`, role: "row", "aria-rowindex": place + 2 }, title, cells);
@@ -137,18 +150,30 @@ export class Grid {
     const [mark, preview, score] = [run.mark(notable), this.previews.get(notable), run.score(cell)];
     const passes = slots.filter((slot) => ["passed", "soft"].includes(run.mark(slot))).length;
     const scored = passes + slots.filter((slot) => run.mark(slot) === "failed").length;
-    const badges = (slots.length > MOST_BADGES ? [notable] : slots).map((slot) => h("span", { "data-slot": slot }, badge(run.mark(slot))));
+    const badges = (slots.length > MOST_BADGES ? [notable] : slots).map((slot) =>
+      h("span", { "data-slot": slot }, badge(run.mark(slot))),
+    );
     const selected = this.selected?.row === cell.row && this.selected.column === cell.column;
     const unanswered = mark === "errored" || mark === "skipped" || !preview?.reply;
     return h(
       "div",
-      { class: `cell is-${mark}`, role: "gridcell", "aria-selected": selected, title: preview?.reason || undefined, ...this.opener(cell) },
+      {
+        class: `cell is-${mark}`,
+        role: "gridcell",
+        "aria-selected": selected,
+        title: preview?.reason || undefined,
+        ...this.opener(cell),
+      },
       h(
         "div",
         "cell-line",
         h("span", "badges", badges),
         h("span", `verdict ${mark}`, slots.length > 1 && scored > 0 ? `${passes}/${scored}` : MARK_LABELS[mark]),
-        h("small", "clip", [score !== undefined && decimal(score), preview && duration(preview.durationMs)].filter(Boolean).join(" · ")),
+        h(
+          "small",
+          "clip",
+          [score !== undefined && decimal(score), preview && duration(preview.durationMs)].filter(Boolean).join(" · "),
+        ),
       ),
       h("p", "", unanswered ? preview?.reason : preview.reply),
     );

@@ -23,7 +23,12 @@ export function leaderboard(entrants: Entrant[]): HTMLElement {
       "tr",
       "",
       h("td", "rank", rank),
-      h("td", "", h("div", "entrant", agentName(agent.name, index), run && h("span", "muted", run)), outcomeCounts(agent.counts, agent.softMisses)),
+      h(
+        "td",
+        "",
+        h("div", "entrant", agentName(agent.name, index), run && h("span", "muted", run)),
+        outcomeCounts(agent.counts, agent.softMisses),
+      ),
       h("td", "wide", h("div", "rate", estimateFigure(agent.passRate), whisker(agent.passRate, series(index)))),
       h("td", "", estimateFigure(agent.meanScore, decimal)),
       metered && [

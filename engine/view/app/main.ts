@@ -28,7 +28,18 @@ const help = h(
   "dialog",
   { "aria-label": "Keyboard shortcuts", onclick: () => help.close() },
   h("h2", "", "Keyboard shortcuts"),
-  SHORTCUTS.map(([keys, meaning]) => h("p", "", meaning, h("span", "", keys.split(" ").map((key) => h("kbd", "", key))))),
+  SHORTCUTS.map(([keys, meaning]) =>
+    h(
+      "p",
+      "",
+      meaning,
+      h(
+        "span",
+        "",
+        keys.split(" ").map((key) => h("kbd", "", key)),
+      ),
+    ),
+  ),
 );
 let current: { identity: string; page: Page; life: AbortController } | undefined;
 
@@ -64,7 +75,11 @@ function show(): void {
     };
     current = { identity, page: pages[kind](), life };
     document.title = "wasmeval";
-    fill(crumbs, h("a", { href: link({ page: "runs" }) }, "Runs"), kind !== "runs" && h("span", "clip", kind === "compare" ? "Compare" : key));
+    fill(
+      crumbs,
+      h("a", { href: link({ page: "runs" }) }, "Runs"),
+      kind !== "runs" && h("span", "clip", kind === "compare" ? "Compare" : key),
+    );
     fill(outlet, current.page.element);
   }
   current.page.show?.(route);
@@ -90,7 +105,10 @@ async function start(): Promise<void> {
   const theme = remembered();
   if (theme) document.documentElement.dataset.theme = theme;
   const brand = h("a", { class: "brand", href: link({ page: "runs" }) }, icon("passed"), "wasmeval");
-  const tools = [iconButton("keys", "Keyboard shortcuts (?)", () => help.showModal()), iconButton("theme", "Light or dark (t)", toggleTheme)];
+  const tools = [
+    iconButton("keys", "Keyboard shortcuts (?)", () => help.showModal()),
+    iconButton("theme", "Light or dark (t)", toggleTheme),
+  ];
   document.body.append(h("header", "top", brand, crumbs, tools), outlet, help);
   if (!location.hash) {
     // The list says why, if the runs cannot be read.

@@ -17,7 +17,11 @@ export function overview(run: Run, summary: Summary): Child {
   const entrants = agents.map((agent, index) => ({ agent, index }));
   const toEvals: Link = (filter) => link({ page: "evals", runs: [run.key], ...filter });
   return [
-    summary.biased && notice("info", `Early exit cut ${plural(summary.cut, "attempt")}, so pass rates and mean scores are biased. pass@k is not.`),
+    summary.biased &&
+      notice(
+        "info",
+        `Early exit cut ${plural(summary.cut, "attempt")}, so pass rates and mean scores are biased. pass@k is not.`,
+      ),
     tiles(summary, toEvals),
     leaderboard(entrants),
     h("div", "cards", plot(entrants), byTag(agents, toEvals), byAssertion(agents), repeats(agents), flaky(agents, toEvals)),
@@ -26,7 +30,13 @@ export function overview(run: Run, summary: Summary): Child {
 
 function tiles({ agents, counts, softMisses }: Summary, toEvals: Link): HTMLElement {
   const tile = (label: string, value: string, note: string, kind = "", href?: string): Child =>
-    h(href ? "a" : "div", { class: `tile ${value === "0" ? "" : kind}`, href }, h("span", "", label), h("strong", "", value), h("small", "clip", note));
+    h(
+      href ? "a" : "div",
+      { class: `tile ${value === "0" ? "" : kind}`, href },
+      h("span", "", label),
+      h("strong", "", value),
+      h("small", "clip", note),
+    );
   const best = agents.toSorted((a, b) => (b.passRate?.value ?? -1) - (a.passRate?.value ?? -1))[0];
   const rate = best?.passRate;
   const codes = [...new Set(agents.flatMap((agent) => Object.keys(agent.errors)))];
@@ -53,7 +63,13 @@ interface Measure {
 }
 
 /** A card that compares the agents on each of some named measures. */
-function breakdown(title: string, note: string, measures: Measure[][], format: (value: number) => string, label: (name: string) => Child): Child {
+function breakdown(
+  title: string,
+  note: string,
+  measures: Measure[][],
+  format: (value: number) => string,
+  label: (name: string) => Child,
+): Child {
   const names = [...new Set(measures.flat().map((measure) => measure.name))];
   if (names.length === 0) return null;
   const line = (measure: Measure | undefined, index: number): Child =>
@@ -65,7 +81,12 @@ function breakdown(title: string, note: string, measures: Measure[][], format: (
       h("small", "", measure?.note),
     );
   const rows = names.slice(0, MOST_ROWS).map((name) => {
-    const lines = measures.map((own, index) => line(own.find((measure) => measure.name === name), index));
+    const lines = measures.map((own, index) =>
+      line(
+        own.find((measure) => measure.name === name),
+        index,
+      ),
+    );
     return h("div", "breakdown", h("div", { class: "clip", title: name }, label(name)), h("div", "", lines));
   });
   return card(title, names.length > MOST_ROWS ? `${note}, for ${MOST_ROWS} of ${count(names.length)}` : note, rows);
@@ -74,49 +95,66 @@ function breakdown(title: string, note: string, measures: Measure[][], format: (
 function byTag(agents: AgentSummary[], toEvals: Link): Child {
   const measures = agents.map(({ tags }) =>
     tags.map(({ tag, passRate, counts }) => {
-      const unscored = (["errored", "skipped"] as const).filter((kind) => counts[kind] > 0).map((kind) => `${count(counts[kind])} ${kind}`);
-      return { name: tag, estimate: passRate, note: [`${count(counts.passed)}/${count(counts.passed + counts.failed)}`, ...unscored].join(", ") };
+      const unscored = (["errored", "skipped"] as const)
+        .filter((kind) => counts[kind] > 0)
+        .map((kind) => `${count(counts[kind])} ${kind}`);
+      return {
+        name: tag,
+        estimate: passRate,
+        note: [`${count(counts.passed)}/${count(counts.passed + counts.failed)}`, ...unscored].join(", "),
+      };
     }),
   );
   return breakdown("Tags", "Pass rate", measures, percent, (tag) => h("a", { href: toEvals({ tag }) }, tag));
 }
 
-function byAssertion(agents: AgentSummary[]): Child {
+export function byAssertion(agents: AgentSummary[]): Child {
   const measures = agents.map(({ metrics }) =>
-    metrics.map((metric) => ({ name: metric.name, estimate: metric.meanScore, note: `${count(metric.missed)} of ${count(metric.count)} missed` })),
+    metrics.map((metric) => ({
+      name: metric.name,
+      estimate: metric.meanScore,
+      note: `${count(metric.missed)} of ${count(metric.count)} missed`,
+    })),
   );
   return breakdown("Assertions", "Mean score", measures, decimal, (name) => h("code", "", name));
 }
 
 function repeats(agents: AgentSummary[]): Child {
   const rows = agents.flatMap((agent, index) =>
-    agent.repeats.filter(({ k }) => k > 1).map(({ k, passAtK, passHatK, tooFew }, place) =>
-      h(
-        "tr",
-        place > 0 ? "continued" : "",
-        h("td", "", place === 0 && agentName(agent.name, index)),
-        h("td", "", figure(k, tooFew > 0 && `${plural(tooFew, "eval")} had too few`)),
-        h("td", "", estimateFigure(passAtK)),
-        h("td", "", estimateFigure(passHatK)),
+    agent.repeats
+      .filter(({ k }) => k > 1)
+      .map(({ k, passAtK, passHatK, tooFew }, place) =>
+        h(
+          "tr",
+          place > 0 ? "continued" : "",
+          h("td", "", place === 0 && agentName(agent.name, index)),
+          h("td", "", figure(k, tooFew > 0 && `${plural(tooFew, "eval")} had too few`)),
+          h("td", "", estimateFigure(passAtK)),
+          h("td", "", estimateFigure(passHatK)),
+        ),
       ),
-    ),
   );
-  return rows.length > 0 && card("Repeats", "The chance that any, and that all, of k attempts pass", table(["Agent", "k", "pass@k", "pass^k"], rows));
+  return (
+    rows.length > 0 &&
+    card("Repeats", "The chance that any, and that all, of k attempts pass", table(["Agent", "k", "pass@k", "pass^k"], rows))
+  );
 }
 
 function flaky(agents: AgentSummary[], toEvals: Link): Child {
   const all = agents.flatMap((agent, index) => agent.flaky.map((flake) => ({ ...flake, agent: agent.name, index })));
   const evenness = ({ passed, failed }: (typeof all)[number]): number => Math.min(passed, failed) / (passed + failed);
   all.sort((a, b) => evenness(b) - evenness(a) || Number(a.id > b.id) - Number(a.id < b.id));
-  const rows = all.slice(0, MOST_FLAKY).map(({ id, agent, index, passed, failed }) =>
-    h(
-      "tr",
-      "",
-      h("td", "", h("a", { class: "clip", href: toEvals({ show: "different", eval: id, agent }) }, id)),
-      h("td", "", agentName(agent, index)),
-      h("td", "", `${passed} of ${passed + failed}`),
-    ),
-  );
+  const rows = all
+    .slice(0, MOST_FLAKY)
+    .map(({ id, agent, index, passed, failed }) =>
+      h(
+        "tr",
+        "",
+        h("td", "", h("a", { class: "clip", href: toEvals({ show: "different", eval: id, agent }) }, id)),
+        h("td", "", agentName(agent, index)),
+        h("td", "", `${passed} of ${passed + failed}`),
+      ),
+    );
   const seeAll = h("a", { href: toEvals({ show: "different" }) }, `${count(all.length)} in all`);
   return all.length > 0 && card("Flaky evals", seeAll, table(["Eval", "Agent", "Passed"], rows));
 }

@@ -22,7 +22,7 @@ const Y_AXES = [
 ] as const;
 
 const BOX = { width: 600, height: 320, left: 52, right: 572, top: 16, bottom: 270 };
-const LABEL = { letters: 26, letterWidth: 6.4, height: 14 };
+const LABEL = { letters: 34, letterWidth: 6.4, height: 14 };
 
 interface Point {
   entrant: Entrant;
@@ -47,8 +47,17 @@ export function plot(entrants: Entrant[]): HTMLElement {
     };
     fill(
       switches,
-      h("span", "segmented small", Y_AXES.map((y) => choose(y.label, y === chosen.y, { y }))),
-      xAxis && h("span", "segmented small", known.map((x) => choose(x.label, x === xAxis, { x }))),
+      h(
+        "span",
+        "segmented small",
+        Y_AXES.map((y) => choose(y.label, y === chosen.y, { y })),
+      ),
+      xAxis &&
+        h(
+          "span",
+          "segmented small",
+          known.map((x) => choose(x.label, x === xAxis, { x })),
+        ),
     );
     if (!xAxis) {
       fill(body, h("p", "empty", "Nothing has been scored."));
@@ -91,18 +100,25 @@ function chart(points: Point[], axis: Axis): SVGElement {
 
   const labels: { from: number; to: number; y: number }[] = [];
   const mark = ({ entrant, x: value, y: score }: Point): Child => {
-    const name = entrant.agent.name;
-    const label = name.length > LABEL.letters ? `${name.slice(0, LABEL.letters - 1)}…` : name;
+    const { name } = entrant.agent;
+    const ambiguous = points.some((other) => other.entrant !== entrant && other.entrant.agent.name === name);
+    const whole = ambiguous ? `${entrant.run} ${name}` : name;
+    const label = whole.length > LABEL.letters ? `${whole.slice(0, LABEL.letters - 1)}…` : whole;
     const [cx, cy, width] = [x(value), y(score.value), label.length * LABEL.letterWidth];
     const from = cx + 11 + width > BOX.width ? cx - 11 - width : cx + 11;
     const place = { from, to: from + width, y: cy + 4 };
-    const collides = (): boolean => labels.some((other) => other.from < place.to && place.from < other.to && Math.abs(other.y - place.y) < LABEL.height);
+    const collides = (): boolean =>
+      labels.some((other) => other.from < place.to && place.from < other.to && Math.abs(other.y - place.y) < LABEL.height);
     while (collides()) place.y += score.value > 0.5 ? 2 : -2;
     labels.push(place);
     return svg(
       "g",
       { class: "point", "--series": series(entrant.index) },
-      svg("title", {}, `${name} ${entrant.run ?? ""}\n${chosen.y.format(score.value)} ${intervalText(score, chosen.y.format)}\n${axis.format(value)}`),
+      svg(
+        "title",
+        {},
+        `${name} ${entrant.run ?? ""}\n${chosen.y.format(score.value)} ${intervalText(score, chosen.y.format)}\n${axis.format(value)}`,
+      ),
       score.interval && svg("path", { d: `M${cx - 4} ${y(score.interval.low)}h8m-4 0V${y(score.interval.high)}m-4 0h8` }),
       svg("circle", { cx, cy, r: 6 }),
       svg("text", { x: from < cx ? place.to : from, y: place.y, "text-anchor": from < cx ? "end" : "start" }, label),
@@ -110,12 +126,18 @@ function chart(points: Point[], axis: Axis): SVGElement {
   };
   return svg(
     "svg",
-    { viewBox: `0 0 ${BOX.width} ${BOX.height}`, role: "img", "aria-label": `${chosen.y.label} against ${axis.title.toLowerCase()}` },
+    {
+      viewBox: `0 0 ${BOX.width} ${BOX.height}`,
+      role: "img",
+      "aria-label": `${chosen.y.label} against ${axis.title.toLowerCase()}`,
+    },
     [0, 0.2, 0.4, 0.6, 0.8, 1].map((value) => [
       svg("path", { class: "rule", d: `M${BOX.left} ${y(value)}H${BOX.right}` }),
       svg("text", { x: BOX.left - 10, y: y(value) + 4, "text-anchor": "end" }, chosen.y.format(value).replace(".0%", "%")),
     ]),
-    ticks.map((value) => svg("text", { x: x(value), y: BOX.bottom + 20, "text-anchor": "middle" }, value ? axis.format(value) : "0")),
+    ticks.map((value) =>
+      svg("text", { x: x(value), y: BOX.bottom + 20, "text-anchor": "middle" }, value ? axis.format(value) : "0"),
+    ),
     svg("text", { x: (BOX.left + BOX.right) / 2, y: BOX.height - 8, "text-anchor": "middle" }, axis.title),
     svg("polyline", { class: "frontier", points: frontier.map((point) => `${x(point.x)},${y(point.y.value)}`).join(" ") }),
     points.map(mark),

@@ -52,7 +52,12 @@ export class RunPage implements Page {
     this.evals ??= new Evals(run);
     this.evals.update(state.slots);
     this.drawHeading(run, state);
-    fill(this.sheet, state.summary ? overview(run, state.summary) : h("p", "empty", `Reading the run: ${plural(run.records, "attempt")} so far…`));
+    fill(
+      this.sheet,
+      state.summary
+        ? overview(run, state.summary)
+        : h("p", "empty", `Reading the run: ${plural(run.records, "attempt")} so far…`),
+    );
     document.title = visible(`${run.header.pack.name} · wasmeval`);
     this.show(this.route);
   }
@@ -62,7 +67,8 @@ export class RunPage implements Page {
     if (!this.evals) return;
     const content = route.page === "evals" ? this.evals.element : this.scroller;
     if (content.parentNode !== this.body) fill(this.body, content);
-    for (const tab of this.heading.querySelectorAll<HTMLElement>("nav a")) tab.ariaCurrent = tab.dataset.page === route.page ? "page" : null;
+    for (const tab of this.heading.querySelectorAll<HTMLElement>("nav a"))
+      tab.ariaCurrent = tab.dataset.page === route.page ? "page" : null;
     if (route.page === "evals") this.evals.show(route);
   }
 
@@ -83,7 +89,8 @@ export class RunPage implements Page {
       header.strict && "strict",
       `seed ${header.seed}`,
     ];
-    const tab = (page: Route["page"], ...label: Child[]): Child => h("a", { href: link({ page, runs: [key] }), "data-page": page }, label);
+    const tab = (page: Route["page"], ...label: Child[]): Child =>
+      h("a", { href: link({ page, runs: [key] }), "data-page": page }, label);
     fill(
       this.heading,
       h(

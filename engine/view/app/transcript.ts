@@ -13,7 +13,8 @@ function fields(value: unknown): Record<string, unknown> {
   return typeof value === "object" && value !== null ? (value as Record<string, unknown>) : {};
 }
 
-const gist = (value: unknown): string => (typeof value === "string" ? value : (JSON.stringify(value) ?? "")).slice(0, GIST_LETTERS);
+const gist = (value: unknown): string =>
+  (typeof value === "string" ? value : (JSON.stringify(value) ?? "")).slice(0, GIST_LETTERS);
 const code = (label: string, value: unknown): Child => labelled(label, text("mono box", json(value)));
 
 function attachments(files: Attachment[] = []): Child {
@@ -61,7 +62,14 @@ function turnEvent(event: TurnEvent, results: Map<TurnEvent, TurnEvent>, paired:
     case "input.requested": {
       const { prompt, action, input, options = [] } = event.request ?? {};
       const choices = some(options, 20, ({ id, label }) => chip(label ?? id));
-      return h("div", "bubble asks", h("small", "", "Agent asks"), text("", prompt ?? action), code("Input", input), h("div", "switches", choices));
+      return h(
+        "div",
+        "bubble asks",
+        h("small", "", "Agent asks"),
+        text("", prompt ?? action),
+        code("Input", input),
+        h("div", "switches", choices),
+      );
     }
     case "compaction":
       return h("div", "divider", `History compacted${event.reason ? `: ${event.reason}` : ""}`);
@@ -88,20 +96,30 @@ function pairCalls(effects: Effect[]): Map<TurnEvent, TurnEvent> {
 
 function turnFooter({ status, usage, data }: Turn, durationMs: number): Child {
   const facts = [duration(durationMs), usage && plural(tokens(usage), "token")].filter(Boolean).join(" · ");
-  return [code("Data", data), h("small", "turn-footer", status !== "completed" && chip(status, status === "waiting" ? "soft" : "failed"), facts)];
+  return [
+    code("Data", data),
+    h("small", "turn-footer", status !== "completed" && chip(status, status === "waiting" ? "soft" : "failed"), facts),
+  ];
 }
 
 function sandboxStep({ request, reply, error }: Effect): Child {
   const { op, command, args, script, path, asset } = fields(request);
   const { stdout, stderr, exitCode, timedOut } = fields(reply);
-  const line = [command, args, script, path, asset].flat().filter((part) => typeof part === "string").join(" ");
+  const line = [command, args, script, path, asset]
+    .flat()
+    .filter((part) => typeof part === "string")
+    .join(" ");
   const ran = typeof exitCode === "number";
   return step(
     "Sandbox",
     gist(op),
     gist(line),
-    error ? chip("error", "errored") : ran && chip(timedOut ? "timed out" : `exit ${exitCode}`, exitCode === 0 ? "passed" : "failed"),
-    ran ? [code("Command", line), code("Output", stdout), code("Errors", stderr)] : [code("Request", request), code("Reply", reply)],
+    error
+      ? chip("error", "errored")
+      : ran && chip(timedOut ? "timed out" : `exit ${exitCode}`, exitCode === 0 ? "passed" : "failed"),
+    ran
+      ? [code("Command", line), code("Output", stdout), code("Errors", stderr)]
+      : [code("Request", request), code("Reply", reply)],
     error && faultBox(error),
   );
 }
@@ -118,7 +136,13 @@ export function transcript(all: Effect[]): Child {
     const events = turn?.events.filter((event, i) => !(i === 0 && event.role === "user" && event.text === input?.text)) ?? [];
     return [
       severalSessions && h("div", "divider", `Session ${session}`),
-      input && bubble("user", text("", input.text), attachments(input.files), input.responses?.map((answer) => chip(answer.optionId ?? answer.text))),
+      input &&
+        bubble(
+          "user",
+          text("", input.text),
+          attachments(input.files),
+          input.responses?.map((answer) => chip(answer.optionId ?? answer.text)),
+        ),
       some(events, 200, (event) => turnEvent(event, results, paired)),
       turn && turnFooter(turn, effect.durationMs),
       error && faultBox(error),

@@ -29,7 +29,11 @@ export function statusChip({ state }: Status): HTMLElement {
 export function outcomeBar(counts: Counts): HTMLElement {
   const parts = OUTCOMES.filter((outcome) => counts[outcome] > 0);
   const title = parts.map((outcome) => `${count(counts[outcome])} ${outcome}`).join(", ");
-  return h("div", { class: "outcome-bar", title }, parts.map((outcome) => h("i", { class: outcome, "--share": counts[outcome] })));
+  return h(
+    "div",
+    { class: "outcome-bar", title },
+    parts.map((outcome) => h("i", { class: outcome, "--share": counts[outcome] })),
+  );
 }
 
 export function outcomeCounts(counts: Counts, softMisses = 0): HTMLElement {

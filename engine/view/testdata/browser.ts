@@ -15,7 +15,13 @@ let complaints: string[] = [];
 let requests: string[] = [];
 
 before(async () => {
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+  const args = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+  ];
   browser = await chromium.launch({ executablePath: CHROMIUM, args });
   page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   page.on("pageerror", (error) => complaints.push(String(error)));
@@ -32,7 +38,10 @@ function visit(name: string, base: string, body: () => Promise<void>): void {
     [complaints, requests] = [[], []];
     await body();
     assert.deepEqual(complaints, []);
-    assert.deepEqual(requests.filter((url) => !url.startsWith(base) && !url.startsWith("data:")), []);
+    assert.deepEqual(
+      requests.filter((url) => !url.startsWith(base) && !url.startsWith("data:")),
+      [],
+    );
   });
 }
 
@@ -97,7 +106,10 @@ for (const [where, base] of Object.entries({ served: VIEWER, "in a file": pathTo
       const inert = async (selector: string): Promise<void> => {
         await sees(selector, shown);
         assert.equal(await page.locator(".outlet :is(img, script, iframe, [onerror], a:not([href^='#/']))").count(), 0);
-        assert.doesNotMatch(await page.evaluate(() => document.title + document.querySelector(".outlet")?.textContent), /(?![\n\t])[\p{Cc}\p{Cf}]/u);
+        assert.doesNotMatch(
+          await page.evaluate(() => document.title + document.querySelector(".outlet")?.textContent),
+          /(?![\n\t])[\p{Cc}\p{Cf}]/u,
+        );
       };
       await page.goto(`${base}#/runs`);
       await inert(".runs a");
@@ -146,7 +158,10 @@ visit("a live run is followed", VIEWER, async () => {
   await sees(".run-heading", /Running.*4 passed1 failed15 unrun/);
   await sees(".attempt", "has not finished yet");
   // A click survives news that arrives in the middle of it.
-  await page.getByRole("button", { name: /^Failed/ }).first().hover();
+  await page
+    .getByRole("button", { name: /^Failed/ })
+    .first()
+    .hover();
   await page.mouse.down();
   await fetch(FINISH_LIVE_RUN);
   await page.waitForResponse(async (response) => (await response.text()).includes('"state":"finished"'));
