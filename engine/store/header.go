@@ -60,13 +60,15 @@ type Settings struct {
 	Agents []Subject `json:"agents"`
 	// AgentPerEval means that each eval is put to one of Agents: the one that it
 	// names, or else the first. Otherwise each is put to all of them.
-	AgentPerEval bool           `json:"agentPerEval,omitzero"`
-	Judges       []Subject      `json:"judges,omitempty"`
-	Experiment   string         `json:"experiment,omitempty"`
-	Selection    plan.Selection `json:"selection,omitzero"`
-	Runs         int            `json:"runs"`
-	Seed         uint64         `json:"seed,string"`
-	Strict       bool           `json:"strict,omitzero"`
+	AgentPerEval bool      `json:"agentPerEval,omitzero"`
+	Judges       []Subject `json:"judges,omitempty"`
+	// SkipJudges skips an attempt that calls a judge.
+	SkipJudges bool           `json:"skipJudges,omitzero"`
+	Experiment string         `json:"experiment,omitempty"`
+	Selection  plan.Selection `json:"selection,omitzero"`
+	Runs       int            `json:"runs"`
+	Seed       uint64         `json:"seed,string"`
+	Strict     bool           `json:"strict,omitzero"`
 	// EarlyExit stops an eval's attempts with an agent at the first that passes.
 	EarlyExit bool          `json:"earlyExit,omitzero"`
 	Limits    limits.Limits `json:"limits"`
@@ -134,6 +136,14 @@ type Status struct {
 	ElapsedMs float64 `json:"elapsedMs"`
 	// Cut counts the attempts that early exit made needless.
 	Cut int `json:"cut,omitzero"`
+	// Spent includes what has no record: interrupted attempts, lost replies and checks of judges.
+	Spent Spent `json:"spent,omitzero"`
 	// Records counts the journal's lines when it was closed, so that a lost one shows.
 	Records int `json:"records"`
+}
+
+// Spent is what a run's agents and judges have used.
+type Spent struct {
+	Tokens int64   `json:"tokens"`
+	USD    float64 `json:"usd"`
 }

@@ -31,13 +31,16 @@ type Writer struct {
 	// OnSaved is told of each attempt, one at a time, once a kill can no longer
 	// lose it. Set it before the first Append.
 	OnSaved func(*record.Attempt)
+	// ElapsedMs is the time that the run had taken before this writer.
+	ElapsedMs float64
+	// Spent goes into the run's status.
+	Spent Spent
 
-	lock      *flock.Flock
-	journal   *os.File
-	encoder   *zstd.Encoder
-	opened    time.Time
-	elapsedMs float64
-	failure   atomic.Pointer[error]
+	lock    *flock.Flock
+	journal *os.File
+	encoder *zstd.Encoder
+	opened  time.Time
+	failure atomic.Pointer[error]
 
 	// filling guards next, and is taken before saving, which guards the rest.
 	filling sync.Mutex
@@ -64,7 +67,7 @@ var (
 
 func newWriter(run *Run, lock *flock.Flock, before *Index, elapsedMs float64) (*Writer, error) {
 	w := &Writer{
-		Run: run, Before: before, lock: lock, elapsedMs: elapsedMs,
+		Run: run, Before: before, lock: lock, ElapsedMs: elapsedMs,
 		opened: time.Now(), synced: time.Now(), size: before.end, records: before.records,
 	}
 	var err error
@@ -164,8 +167,8 @@ func (w *Writer) save(full *batch) error {
 func (w *Writer) Close(reason string) error {
 	err := w.Flush()
 	w.syncing.Wait()
-	status := Status{State: Finished, Reason: reason, Records: w.records}
-	status.ElapsedMs = w.elapsedMs + float64(time.Since(w.opened).Microseconds())/1000
+	status := Status{State: Finished, Reason: reason, Spent: w.Spent, Records: w.records}
+	status.ElapsedMs = w.ElapsedMs + float64(time.Since(w.opened).Microseconds())/1000
 	if err != nil {
 		status.Reason = "the journal could not be written"
 	}
