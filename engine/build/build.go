@@ -1,0 +1,146 @@
+// Package build makes packs from TypeScript, Go and Rust projects.
+package build
+
+import (
+	"context"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wasmeval/wasmeval/engine/build/internal/golang"
+	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
+	"github.com/wasmeval/wasmeval/engine/build/internal/rust"
+	"github.com/wasmeval/wasmeval/engine/build/internal/typescript"
+	"github.com/wasmeval/wasmeval/engine/internal/boot"
+	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/engine/vm"
+	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/limits"
+)
+
+// Options says how to build.
+type Options struct {
+	// CacheDir keeps builds and compiled code. If empty, nothing is kept.
+	CacheDir string
+	// Environ is given to the Go and Rust toolchains.
+	Environ []string
+	// Assets leads from an asset's name to the file that supplies or replaces it.
+	Assets map[string]string
+	// Limits bound the guest while it lists its evals.
+	Limits limits.Limits
+	// Trusted lets the build run toolchains and use packages from outside the project.
+	Trusted bool
+	// RunToolchains lets it do just the first.
+	RunToolchains bool
+}
+
+type language struct {
+	name      string
+	toolchain bool
+	compile   func(context.Context, guest.Project) (*guest.Compiled, error)
+}
+
+// Build makes a pack from a project folder or one eval file.
+func Build(ctx context.Context, source string, options Options) (*pack.Pack, error) {
+	started := time.Now()
+	project := guest.Project{Trusted: options.Trusted, CacheDir: options.CacheDir, Environ: options.Environ}
+	var err error
+	if project.Root, project.Only, err = Root(source); err != nil {
+		return nil, err
+	}
+	if project.Files, err = Files(project.Root); err != nil {
+		return nil, err
+	}
+	chosen := languageOf(project)
+	if chosen.toolchain && !options.Trusted && !options.RunToolchains {
+		return nil, fault.New(fault.Denied, "building %s runs the %s toolchain on its code, and the folder is not trusted", source, chosen.name).
+			WithHint("if you trust it, run `wasmeval trust %s`, or make a pack with `wasmeval build`", project.Root)
+	}
+	cached := newCacheEntry(project, options.Assets)
+	if built := cached.load(); built != nil {
+		return built, nil
+	}
+	built, inputs, err := assemble(ctx, chosen, project, options)
+	if err != nil {
+		return nil, err
+	}
+	cached.save(built, inputs, started)
+	return built, nil
+}
+
+// FromModule makes a pack of a bare module that speaks the ABI.
+func FromModule(ctx context.Context, name string, module []byte, options Options) (*pack.Pack, error) {
+	unlisted, err := pack.New(module, pack.Manifest{Name: name}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return list(ctx, unlisted, nil, options)
+}
+
+func languageOf(project guest.Project) language {
+	goLanguage, rustLanguage := language{"Go", true, golang.Compile}, language{"Rust", true, rust.Compile}
+	typeScript := language{"TypeScript", false, typescript.Compile}
+	// A Go or Rust application may keep TypeScript evals, and those may have Go or Rust fixtures.
+	holds := func(wanted func(string) bool) bool {
+		return slices.ContainsFunc(project.Files, func(file string) bool { return (project.Only == "" || file == project.Only) && wanted(file) })
+	}
+	switch {
+	case holds(func(file string) bool { return strings.HasSuffix(strings.TrimSuffix(file, "x"), ".eval.ts") }):
+		return typeScript
+	case holds(func(file string) bool { return file == "Cargo.toml" || project.Only != "" && path.Ext(file) == ".rs" }):
+		return rustLanguage
+	case holds(func(file string) bool { return path.Ext(file) == ".go" }):
+		return goLanguage
+	}
+	return typeScript
+}
+
+// assemble also returns the files on disk that the pack was made from.
+func assemble(ctx context.Context, chosen language, project guest.Project, options Options) (*pack.Pack, []string, error) {
+	manifest, globs, err := readMetadata(project)
+	if err != nil {
+		return nil, nil, err
+	}
+	compiled, err := chosen.compile(ctx, project)
+	if err != nil {
+		return nil, nil, err
+	}
+	assets, err := chooseAssets(project, compiled, globs, options.Assets)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := assets.read(compiled.Generated)
+	if err != nil {
+		return nil, nil, err
+	}
+	manifest.Language, manifest.SourceMaps = chosen.name, compiled.SourceMaps
+	unlisted, err := pack.New(compiled.Module, manifest, files)
+	if err != nil {
+		return nil, nil, err
+	}
+	built, err := list(ctx, unlisted, compiled.Needs, options)
+	inputs := slices.AppendSeq(append(slices.Clone(compiled.Inputs), filepath.Join(project.Root, metadataFile)), maps.Values(assets.from))
+	slices.Sort(inputs)
+	return built, slices.Compact(inputs), err
+}
+
+// list learns the evals from the guest itself, in the metered vm.
+func list(ctx context.Context, unlisted *pack.Pack, needsByFile map[string][]string, options Options) (*pack.Pack, error) {
+	booted, err := boot.Load(ctx, unlisted, vm.Options{CacheDir: options.CacheDir, Limits: options.Limits})
+	if err != nil {
+		return nil, err
+	}
+	defer booted.Close()
+	for i := range booted.Listed.Evals {
+		entry := &booted.Listed.Evals[i]
+		entry.Loc = unlisted.Locate(entry.Loc)
+		file, _, _ := strings.Cut(entry.Loc, ":")
+		entry.Needs = append(entry.Needs, needsByFile[file]...)
+		slices.Sort(entry.Needs)
+		entry.Needs = slices.Compact(entry.Needs)
+	}
+	return unlisted.WithListing(booted.Listed)
+}

@@ -1,0 +1,135 @@
+package build
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
+	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
+)
+
+const (
+	// File times come from a coarser clock than ours.
+	clockSlack = 20 * time.Millisecond
+	keptFor    = 14 * 24 * time.Hour
+)
+
+// cacheEntry is the latest build of one project with one set of options: a
+// line of JSON that says what it was made from, and then the pack.
+type cacheEntry struct {
+	path string
+	// circumstances covers this program, whose SDKs go into packs, and the project's file names.
+	circumstances string
+}
+
+type provenance struct {
+	Circumstances string            `json:"circumstances"`
+	Inputs        map[string]string `json:"inputs"`
+	Digest        string            `json:"digest"`
+}
+
+func newCacheEntry(project guest.Project, overrides map[string]string) *cacheEntry {
+	program, err := os.Executable()
+	if err != nil || project.CacheDir == "" {
+		return nil
+	}
+	info, err := os.Stat(program)
+	if err != nil {
+		return nil
+	}
+	name := fingerprint(project.Root, project.Only, project.Trusted, overrides)
+	return &cacheEntry{
+		path:          filepath.Join(project.CacheDir, "builds", name),
+		circumstances: fingerprint(program, info.Size(), info.ModTime().UnixNano(), project.Files),
+	}
+}
+
+func fingerprint(values ...any) string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%#v", values)
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// load compares contents rather than times, which copies and archives do not keep honest.
+func (e *cacheEntry) load() *pack.Pack {
+	if e == nil {
+		return nil
+	}
+	stored, _ := os.ReadFile(e.path)
+	line, data, _ := bytes.Cut(stored, []byte("\n"))
+	var made provenance
+	if wire.Unmarshal(line, &made) != nil || made.Circumstances != e.circumstances {
+		return nil
+	}
+	for input, sum := range made.Inputs {
+		if hashFile(input) != sum {
+			return nil
+		}
+	}
+	if built, err := pack.Open(data); err == nil && built.Digest() == made.Digest {
+		return built
+	}
+	return nil
+}
+
+// save may fail in silence: that costs only the next build's time.
+func (e *cacheEntry) save(built *pack.Pack, inputs []string, started time.Time) {
+	if e == nil {
+		return
+	}
+	made := provenance{e.circumstances, map[string]string{}, built.Digest()}
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && !info.Mode().IsRegular() {
+			return
+		}
+		made.Inputs[input] = hashFile(input)
+		if info, err := os.Stat(input); err == nil && info.ModTime().After(started.Add(-clockSlack)) && time.Until(info.ModTime()) < clockSlack {
+			return
+		}
+	}
+	line, err := wire.Marshal(made)
+	dir := filepath.Dir(e.path)
+	if err != nil || os.MkdirAll(dir, 0o700) != nil {
+		return
+	}
+	evict(dir)
+	file, err := os.CreateTemp(dir, "pending-")
+	if err != nil {
+		return
+	}
+	_, err = io.Copy(file, io.MultiReader(bytes.NewReader(append(line, '\n')), bytes.NewReader(built.Bytes)))
+	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), e.path) != nil {
+		_ = os.Remove(file.Name())
+	}
+}
+
+func evict(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keptFor {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// hashFile returns "" for a file that cannot be read.
+func hashFile(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
