@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/hostfns/fault"
+)
+
+func (a *app) buildCommand() *cobra.Command {
+	var f requestFlags
+	var out string
+	command := &cobra.Command{
+		Use:   "build SOURCE",
+		Short: "Make a .wasm pack from a project",
+		Long:  "Make a .wasm pack from a project. For Go and Rust this runs the toolchain on the project's code.",
+		Args:  expectArgs(1, 1),
+		RunE: func(command *cobra.Command, args []string) error {
+			built, _, err := a.load(command.Context(), args[0], &f, true)
+			if err != nil {
+				return err
+			}
+			if out == "" {
+				out = filepath.Base(built.Manifest.Name) + ".wasm"
+			}
+			return a.savePack(built, out)
+		},
+	}
+	command.Flags().StringVarP(&out, "out", "o", "", "the `PACK` to write (default: its name, with .wasm)")
+	f.addSource(command.Flags())
+	return command
+}
+
+// savePack replaces the file only once the new one is whole.
+func (a *app) savePack(saved *pack.Pack, path string) error {
+	pending := path + ".pending"
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		// A cloned folder may have left a link at this name.
+		_ = os.Remove(pending)
+		err = os.WriteFile(pending, saved.Bytes, 0o666)
+	}
+	if err == nil {
+		err = os.Rename(pending, path)
+	}
+	if err != nil {
+		_ = os.Remove(pending)
+		return fault.New(fault.Usage, "writing %s: %w", path, errors.Unwrap(err))
+	}
+	return a.say("%s: %s, %s, %s, %s", path, plural(saved.Manifest.Size(), "eval"), plural(len(ownAssets(saved)), "file"),
+		humanize.IBytes(uint64(len(saved.Bytes))), saved.Digest())
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"golang.org/x/term"
+)
+
+// Process is all that a command may take from its surroundings, beside the file system.
+type Process struct {
+	// Context ends when the operator interrupts.
+	Context        context.Context
+	Args           []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Environ        []string
+}
+
+// ThisProcess describes the running program. A second interrupt ends it at once.
+func ThisProcess() Process {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	if os.Getenv("GOGC") == "" {
+		// The live heap is small and attempts make much garbage, so the default collects too often.
+		debug.SetGCPercent(200)
+	}
+	return Process{ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr, os.Environ()}
+}
+
+// terminalWidth is 0 unless w is a terminal.
+func terminalWidth(w io.Writer) int {
+	const usualWidth = 80
+	file, isFile := w.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return usualWidth
+}

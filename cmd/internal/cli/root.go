@@ -1,0 +1,154 @@
+// Package cli is the commands of wasmeval. Each parses flags, calls the engine and prints.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/wasmeval/wasmeval/engine"
+	"github.com/wasmeval/wasmeval/engine/config"
+	"github.com/wasmeval/wasmeval/engine/report"
+	"github.com/wasmeval/wasmeval/hostfns/fault"
+)
+
+// exitCode is an error that has been reported already.
+type exitCode int
+
+const (
+	exitFailed      exitCode = 1
+	exitErrored     exitCode = 2
+	exitInterrupted exitCode = 130
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+type app struct {
+	Process
+	trust config.Trust
+}
+
+// Main runs wasmeval and returns its exit code.
+func Main(process Process) int {
+	a := &app{process, config.UserTrust(process.Environ)}
+	root := &cobra.Command{Use: "wasmeval", Short: "Run evals of LLM agents as WebAssembly, without having to trust them"}
+	addGroup(root, "Write and run evals:", a.runCommand(), a.listCommand(), a.doctorCommand(), a.trustCommand())
+	addGroup(root, "Read and check results:", a.showCommand(), a.reportCommand(), a.replayCommand(), a.resumeCommand(), a.rescoreCommand(), a.mergeCommand())
+	addGroup(root, "Share packs:", a.buildCommand(), a.inspectCommand())
+	return a.execute(root)
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+func (a *app) execute(root *cobra.Command) int {
+	root.Version, root.SilenceErrors, root.SilenceUsage = engine.Version(), true, true
+	root.SetArgs(append([]string{}, a.Args...))
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetFlagErrorFunc(explainFlagError)
+	err := root.ExecuteContext(a.Context)
+	if err == nil {
+		return 0
+	}
+	if code, reported := errors.AsType[exitCode](err); reported {
+		return int(code)
+	}
+	if a.Context.Err() != nil {
+		return int(exitInterrupted)
+	}
+	a.printError(err)
+	return int(exitErrored)
+}
+
+func explainFlagError(command *cobra.Command, err error) error {
+	hint := fmt.Sprintf("see `%s --help`", command.CommandPath())
+	if unknown, isUnknown := errors.AsType[*pflag.NotExistError](err); isUnknown {
+		var names []string
+		command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		if near := fault.Suggest("--"+unknown.GetSpecifiedName(), names); strings.HasSuffix(near, "?") {
+			hint = near
+		}
+	}
+	if coded, isCoded := errors.AsType[*fault.Error](err); isCoded {
+		return coded
+	}
+	return fault.New(fault.Usage, "%w", err).WithHint("%s", hint)
+}
+
+// expectArgs shows the usage line, which says more than a count does. A most of -1 is no limit.
+func expectArgs(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) >= least && (most < 0 || len(args) <= most) {
+			return nil
+		}
+		return fault.New(fault.Usage, "usage: %s", command.UseLine()).WithHint("see `%s --help`", command.CommandPath())
+	}
+}
+
+func (a *app) printError(err error) {
+	if joined, isJoined := err.(interface{ Unwrap() []error }); isJoined {
+		for _, part := range joined.Unwrap() {
+			a.printError(part)
+		}
+		return
+	}
+	a.note("error: %v", err)
+	if coded, isCoded := errors.AsType[*fault.Error](err); isCoded {
+		if coded.Stack != "" {
+			a.note("%s", coded.Stack)
+		}
+		if coded.Hint != "" {
+			a.note("hint: %s", coded.Hint)
+		}
+	}
+}
+
+// note tells the operator something that is not a result, so failing to is no error.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.Stderr, report.Clean(fmt.Sprintf(format, args...)))
+}
+
+// say prints a result.
+func (a *app) say(format string, args ...any) error {
+	_, err := fmt.Fprintln(a.Stdout, report.Clean(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// oneLine keeps a pack's text from passing for lines or columns of our own.
+var oneLine = strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace
+
+func (a *app) getenv(name string) string { return config.Environ(a.Environ).Get(name) }
+
+// cacheDir is "" if there is nowhere to keep a cache.
+func (a *app) cacheDir() string {
+	if dir := a.getenv("WASMEVAL_CACHE"); dir != "" {
+		absolute, _ := filepath.Abs(dir)
+		return absolute
+	}
+	if parent, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(parent, "wasmeval")
+	}
+	return ""
+}
+
+// terminal prints results to out, and progress to standard error.
+func (a *app) terminal(out io.Writer, options report.TerminalOptions) *report.Terminal {
+	capable := a.getenv("TERM") != "dumb"
+	options.Live = capable && terminalWidth(a.Stderr) > 0 && a.getenv("CI") == ""
+	options.Color = a.getenv("NO_COLOR") == "" && (capable && terminalWidth(out) > 0 || a.getenv("FORCE_COLOR") == "1")
+	options.Width = func() int { return max(terminalWidth(out), terminalWidth(a.Stderr)) }
+	return report.NewTerminal(out, a.Stderr, options)
+}
