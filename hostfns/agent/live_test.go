@@ -63,7 +63,7 @@ func startLlama(t *testing.T) string {
 func TestLiveLlamaServer(t *testing.T) {
 	testenv.Live(t)
 	base := startLlama(t)
-	env := agent.Env{Getenv: func(name string) string { return map[string]string{"KEY": llamaKey, "WRONG": "wrong-key"}[name] }}
+	env := agent.Env{Retries: agent.DefaultRetries, Getenv: func(name string) string { return map[string]string{"KEY": llamaKey, "WRONG": "wrong-key"}[name] }}
 	config := func(kind string) agent.Config {
 		return agent.Config{Spec: kind + ":smollm2", BaseURL: base, APIKeyEnv: "KEY", Temperature: new(0.0), MaxOutputTokens: 60}
 	}
@@ -123,7 +123,10 @@ func TestLiveLlamaServer(t *testing.T) {
 
 	// A model this small grades at random: what is tested is that every verdict is well formed.
 	t.Run("judge", func(t *testing.T) {
-		grader, err := judge.New(judge.Config{Spec: "openai:smollm2", BaseURL: base, APIKeyEnv: "KEY", Temperature: new(0.0), MaxOutputTokens: 400}, env)
+		grader, err := judge.New(judge.Config{
+			Spec: "openai:smollm2", BaseURL: base, APIKeyEnv: "KEY", Temperature: new(0.0), MaxOutputTokens: 400,
+			Params: map[string]any{"repeat_penalty": 1.3}, // or it repeats itself until it is cut off
+		}, env)
 		if err != nil {
 			t.Fatal(err)
 		}

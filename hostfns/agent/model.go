@@ -50,6 +50,8 @@ type step struct {
 	usage   *transcript.Usage
 	// problem says why the reply is incomplete.
 	problem string
+	// silentOnCuts means that the server, like llama.cpp's Responses route, calls a cut reply complete.
+	silentOnCuts bool
 	// paused means that the model goes on if the history is sent back as it is.
 	paused bool
 }
@@ -334,6 +336,9 @@ func (s *modelSession) request(ctx context.Context, head []byte) (parsed step, e
 	if parsed.usage == nil {
 		// The turn has no usage, but the limits must still hold.
 		return parsed, reservation.Settle(spend.Estimate(size.InputBytes, int64(len(encode(parsed.events)))))
+	}
+	if parsed.silentOnCuts && m.maxOutput > 0 && parsed.usage.OutputTokens == m.maxOutput {
+		parsed.problem = truncated
 	}
 	return parsed, reservation.Settle(parsed.usage)
 }

@@ -216,6 +216,14 @@ func TestResponsesApproval(t *testing.T) {
 	expectIn(t, server.Requests()[3].Body, `{"approval_request_id":"r","approve":false,"type":"mcp_approval_response"}]`)
 }
 
+func TestReplyThatFillsItsCapOnAServerThatNeverSaysSo(t *testing.T) {
+	const rest = `"status":"completed","output":[],"usage":{"output_tokens":3}}`
+	config := configFor("responses", modeltest.Script(t, "{"+rest, `{"incomplete_details":null,`+rest).URL)
+	config.MaxOutputTokens = 3
+	expectTurn(t, begin(t, config), text("x"), "failed | error "+truncated)
+	expectTurn(t, begin(t, config), text("x"), "completed")
+}
+
 func TestStructuredOutput(t *testing.T) {
 	session := begin(t, configFor("openai", modeltest.Script(t, modeltest.Completion(`{"a":1}`), modeltest.Completion("Sure")).URL))
 	input := transcript.Input{Text: "x", Schema: wire.Raw(`{"type":"object"}`)}

@@ -68,13 +68,11 @@ func (responses) answers(answers []answer) []any {
 }
 
 type responsesReply struct {
-	Status            string     `json:"status"`
-	Output            []wire.Raw `json:"output"`
-	IncompleteDetails struct {
-		Reason string `json:"reason"`
-	} `json:"incomplete_details"`
-	Usage *spend.Reported `json:"usage"`
-	Error *remote.Refusal `json:"error"`
+	Status            string          `json:"status"`
+	Output            []wire.Raw      `json:"output"`
+	IncompleteDetails wire.Raw        `json:"incomplete_details"`
+	Usage             *spend.Reported `json:"usage"`
+	Error             *remote.Refusal `json:"error"`
 }
 
 type responsesItem struct {
@@ -109,7 +107,7 @@ func (responses) parse(reply remote.Reply) (step, error) {
 	case whole.Output == nil || whole.Status != "" && whole.Status != "completed" && whole.Status != "incomplete":
 		return step{}, errors.New("it holds no finished response")
 	}
-	result := step{usage: whole.Usage.Usage()}
+	result := step{usage: whole.Usage.Usage(), silentOnCuts: whole.IncompleteDetails == nil}
 	for _, raw := range whole.Output {
 		var item responsesItem
 		if err := wire.Unmarshal(raw, &item); err != nil {
@@ -119,7 +117,7 @@ func (responses) parse(reply remote.Reply) (step, error) {
 		item.addTo(&result, raw)
 	}
 	if whole.Status == "incomplete" {
-		if result.problem = truncated; whole.IncompleteDetails.Reason == "content_filter" {
+		if result.problem = truncated; strings.Contains(string(whole.IncompleteDetails), "content_filter") {
 			result.problem = filtered
 		}
 	}

@@ -82,7 +82,7 @@ func newTask(request Request) (task, error) {
 		fmt.Fprintf(&prompt, "%s: %s\n", option.label, option.meaning)
 		labels = append(labels, `"`+option.label+`"`)
 	}
-	prompt.WriteString("\nAnswer as {\"reasons\": \"one or two sentences\", \"choice\": \"one letter\"}.")
+	prompt.WriteString("\n" + `Answer with a JSON object. First explain briefly in "reasons", then put your letter in "choice".`)
 	return task{prompt: prompt.String(), scale: chosen, schema: `{"type":"object","properties":{"reasons":{"type":"string"},` +
 		`"choice":{"type":"string","enum":[` + strings.Join(labels, ",") + `]}},"required":["reasons","choice"],"additionalProperties":false}`}, nil
 }
@@ -110,7 +110,8 @@ func newRubricTask(request Request) (task, error) {
 	var prompt strings.Builder
 	fence(&prompt, append(blocks, block{"submission", request.Material})...)
 	fmt.Fprintf(&prompt, "The submission answers the input. Decide for each criterion, on its own, whether the submission meets it.\n\n"+
-		`Answer as {"verdicts": [{"criterion": its number, "reasons": "one sentence", "met": true or false}]}, with exactly %d verdicts, in order.`, count)
+		`Answer with a JSON object whose "verdicts" lists exactly %d objects, in order. In each, put the criterion's number in "criterion", `+
+		`explain briefly in "reasons", then put true or false in "met".`, count)
 	return task{prompt: prompt.String(), weights: weights, schema: fmt.Sprintf(`{"type":"object","properties":{"verdicts":{"type":"array","minItems":%d,"maxItems":%[1]d,`+
 		`"items":{"type":"object","properties":{"criterion":{"type":"integer","minimum":1,"maximum":%[1]d},"reasons":{"type":"string"},"met":{"type":"boolean"}},`+
 		`"required":["criterion","reasons","met"],"additionalProperties":false}}},"required":["verdicts"],"additionalProperties":false}`, count)}, nil

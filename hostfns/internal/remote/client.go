@@ -111,17 +111,17 @@ func (r Reply) IsStream() bool {
 // from decode counts as a garbled reply, unless it is a *Refusal. On success
 // the caller must settle the reservation.
 func (c *Client) Post(ctx context.Context, body []byte, size spend.Request, decode func(Reply) error) (spend.Reservation, error) {
-	for tries, stalls, limited := 1, 0, 0; ; tries++ {
-		if err := c.throttle.enter(ctx, limited); err != nil {
+	for tries, stalls, refusals := 1, 0, 0; ; tries++ {
+		if err := c.throttle.enter(ctx, refusals); err != nil {
 			return spend.Reservation{}, err
 		}
 		reservation, err := c.Account.Reserve(ctx, size)
 		if err != nil {
-			c.throttle.leave(0)
+			c.throttle.leave(inconclusive)
 			return spend.Reservation{}, err
 		}
 		failed := c.try(ctx, body, stalls, decode)
-		c.throttle.leave(failed.pressure())
+		c.throttle.leave(failed.outcome(refusals))
 		if failed == nil {
 			return reservation, nil
 		}
@@ -137,7 +137,7 @@ func (c *Client) Post(ctx context.Context, body []byte, size spend.Request, deco
 			stalls++
 		}
 		if failed.limited {
-			limited++
+			refusals++
 		}
 		unsafe := c.Stateful && !failed.untouched
 		if !failed.transient || unsafe || tries > c.Retries {

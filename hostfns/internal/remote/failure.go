@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +38,19 @@ type failure struct {
 	wait    time.Duration
 }
 
+// outcome takes the number of 429s that the request met before. Nil is a success.
+func (f *failure) outcome(refusals int) outcome {
+	switch {
+	case f == nil:
+		return accepted
+	case !f.limited:
+		return inconclusive
+	case refusals > 0:
+		return limitedAgain
+	}
+	return limited
+}
+
 // Refusal is the error object of a model API, which some send with status 200
 // or in the middle of a stream.
 type Refusal struct {
@@ -57,6 +71,11 @@ func (r *Refusal) UnmarshalJSON(data []byte) error {
 func (r *Refusal) Error() string { return cmp.Or(r.Message, r.Type, "no reason given") }
 
 func (r *Refusal) is(kind string) bool { return r.Type == kind || r.Code == kind }
+
+func (r *Refusal) says(phrases ...string) bool {
+	message := strings.ToLower(r.Message)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
 
 func (c *Client) unreachable(err error) *failure {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -84,15 +103,19 @@ func (c *Client) refused(status int, header http.Header, body []byte) *failure {
 	if reason := c.Secrets.Excerpt(reply.Error.Message, excerptBytes); reason != "" {
 		failed.message += ": " + reason
 	}
-	switch {
-	case status == http.StatusPaymentRequired || reply.Error.is("insufficient_quota"):
+	// Several compatible servers answer a bad key or model with a plain 400.
+	plain := status == http.StatusBadRequest && !c.hasWorked()
+	switch refusal := &reply.Error; {
+	case status == http.StatusPaymentRequired || refusal.is("insufficient_quota"):
 		failed.fatal, failed.hint = true, "check the account's billing"
-	case status == http.StatusUnauthorized || reply.Error.is("invalid_api_key"):
+	case status == http.StatusUnauthorized || refusal.is("invalid_api_key") ||
+		plain && refusal.says("api key not valid", "incorrect api key", "valid api key"):
 		failed.fatal, failed.hint = true, c.KeyHint
-	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || reply.Error.is("model_not_found"):
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || refusal.is("model_not_found") ||
+		plain && refusal.says("not a valid model", "invalid model", "unknown model", "model not exist", "model not found"):
 		// Once a request has worked, these and 403 are about one request, not the setup.
 		failed.fatal, failed.hint = !c.hasWorked(), c.NotFoundHint
-	case status == http.StatusForbidden:
+	case status == http.StatusForbidden && !refusal.says("moderation", "flagged", "content policy"):
 		failed.fatal, failed.hint = !c.hasWorked(), c.KeyHint
 	case status/100 == 3:
 		failed.message += ", pointing to " + secret.Mask(header.Get("Location"))
@@ -111,6 +134,7 @@ func (c *Client) refusedInBody(refusal *Refusal) *failure {
 	return &failure{
 		message:   "reported an error: " + c.Secrets.Excerpt(refusal.Error(), excerptBytes),
 		transient: !refusal.is("invalid_request_error") && !refusal.is("invalid_prompt"),
+		billed:    true,
 	}
 }
 

@@ -7,26 +7,25 @@ import (
 )
 
 const (
-	// A 429 takes one place away and a good reply gives a fifth of one back, so
-	// a burst of 429s cuts concurrency at once while scattered ones do not.
-	placesPerRefusal = -1
 	placesPerSuccess = 0.2
 	// spareLimit is how far the limit may grow past what was ever used.
 	spareLimit = 8
 )
 
-// pressure is the change in concurrency that a try calls for. Nil is a success.
-func (f *failure) pressure() float64 {
-	switch {
-	case f == nil:
-		return placesPerSuccess
-	case f.limited:
-		return placesPerRefusal
-	}
-	return 0
-}
+// outcome is what a try says about the server's load.
+type outcome int
 
-// throttle finds the concurrency that a server bears. It has no limit until the first 429.
+const (
+	inconclusive outcome = iota
+	accepted
+	limited
+	limitedAgain
+)
+
+// throttle finds the concurrency that a server bears. It has no limit until the
+// first 429. Each 429 takes one place away, or half of them if the request has
+// met one before, and five good replies give one back. So a burst of 429s cuts
+// concurrency at once, while scattered ones hardly do.
 type throttle struct {
 	mu            sync.Mutex
 	running, peak int
@@ -48,8 +47,8 @@ func (t *throttle) admit(margin int) bool {
 	return true
 }
 
-// enter waits for a place. A request that has met 429s stays that many places
-// under the limit, so that fresh requests, with all their retries, test the edge.
+// enter waits for a place. A request that has met 429s goes first, and stays that
+// many places under the limit: fresh requests, with all their retries, test the edge.
 func (t *throttle) enter(ctx context.Context, margin int) error {
 	t.mu.Lock()
 	if len(t.queue) == 0 && t.admit(margin) {
@@ -57,7 +56,11 @@ func (t *throttle) enter(ctx context.Context, margin int) error {
 		return nil
 	}
 	self := &waiter{margin, make(chan struct{})}
-	t.queue = append(t.queue, self)
+	if margin > 0 {
+		t.queue = slices.Insert(t.queue, 0, self)
+	} else {
+		t.queue = append(t.queue, self)
+	}
 	t.mu.Unlock()
 
 	select {
@@ -76,15 +79,21 @@ func (t *throttle) enter(ctx context.Context, margin int) error {
 	return ctx.Err()
 }
 
-func (t *throttle) leave(change float64) {
+func (t *throttle) leave(result outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.running--
-	if t.limit == 0 && change < 0 {
+	if t.limit == 0 && result >= limited {
 		t.limit = float64(t.peak)
 	}
-	if t.limit > 0 {
-		t.limit = min(max(t.limit+change, 1), float64(t.peak+spareLimit))
+	switch {
+	case t.limit == 0:
+	case result == accepted:
+		t.limit = min(t.limit+placesPerSuccess, float64(t.peak+spareLimit))
+	case result == limited:
+		t.limit = max(t.limit-1, 1)
+	case result == limitedAgain:
+		t.limit = max(t.limit/2, 1)
 	}
 	t.admitQueued()
 }
