@@ -46,6 +46,13 @@ func eachBackend(t *testing.T, test func(*testing.T, sandbox.Config)) {
 	t.Run("podman", func(t *testing.T) {
 		testenv.Need(t, "podman")
 		node := testenv.Need(t, "node")
+		if _, err := os.Stat("/sys/fs/cgroup/unified"); err == nil {
+			// Podman's default runtime, crun, does not support hybrid cgroups.
+			testenv.Need(t, "runc")
+			settings := filepath.Join(t.TempDir(), "containers.conf")
+			must(t, os.WriteFile(settings, []byte("[engine]\nruntime = \"runc\"\n"), 0o644))
+			t.Setenv("CONTAINERS_CONF", settings)
+		}
 		image.once.Do(func() { image.config, image.err = importImage(node) })
 		must(t, image.err)
 		test(t, image.config)

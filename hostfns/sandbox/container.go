@@ -104,7 +104,7 @@ func (c *container) runArgs() []string {
 	if c.Backend == "podman" {
 		tmpfs += ",notmpcopyup"
 		args = append(args, "--http-proxy=false", "--env-host=false")
-		args = append(args, localPodmanArgs()...)
+		args = append(args, localPodmanArgs(c.taskCap())...)
 	} else {
 		for _, name := range []string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"} {
 			args = append(args, "--env", name+"=", "--env", strings.ToUpper(name)+"=")
@@ -119,8 +119,7 @@ func (c *container) runArgs() []string {
 		_ = csv.NewWriter(&fields).WriteAll([][]string{{"type=bind", "source=" + mount, "target=" + target, "readonly"}})
 		args = append(args, "--mount", strings.TrimSpace(fields.String()))
 	}
-	// A checkout on Windows may have changed the script's line endings.
-	args = append(args, "--entrypoint", "bash", c.Image, "-c", strings.ReplaceAll(initScript, "\r", ""), "init",
+	args = append(args, "--entrypoint", "bash", c.Image, "-c", unixLines(initScript), "init",
 		strconv.Itoa(userID), number(c.limits.Get(limits.SandboxProcesses)), Home)
 	return append(args, scratchDirs...)
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
+//go:embed container_exec.bash
+var execScript string
+
 //go:embed container_relay.js
 var relayScript string
 
@@ -30,17 +33,21 @@ func (c *container) exec(ctx context.Context, p process) (*exec.Cmd, string) {
 	if p.Root {
 		user = "0:0"
 	}
-	script := fmt.Sprintf("printf .; umask 022; ulimit -S -x %d && ulimit -c 0 || exit 126; ", p.mark)
+	tasks := ""
 	if c.uncapped {
-		script += fmt.Sprintf("ulimit -u %d 2>/dev/null; ", c.taskCap())
+		tasks = strconv.FormatUint(c.taskCap(), 10)
 	}
-	script += "cd -- " + quote(p.Dir) + " || exit 126; export LANG=${LANG:-C.UTF-8}; unset OLDPWD; exec env --"
 	// The shell keeps env from taking a program with = in its name for a variable.
-	for _, word := range slices.Concat(p.environ, []string{"/bin/sh", "-c", `exec "$0" "$@"`}, p.Args) {
-		script += " " + quote(word)
+	words := slices.Concat([]string{strconv.FormatUint(p.mark, 10), tasks, p.Dir, "env", "--"}, p.environ, []string{"/bin/sh", "-c", `exec "$0" "$@"`}, p.Args)
+	for i, word := range words {
+		words[i] = quote(word)
 	}
-	return c.command(ctx, "exec", "--interactive", "--detach-keys=", "--user", user, c.name, "bash", "-c", bootstrap), script + "\x00"
+	script := "set -- " + strings.Join(words, " ") + "\n" + unixLines(execScript) + "\x00"
+	return c.command(ctx, "exec", "--interactive", "--detach-keys=", "--user", user, c.name, "bash", "-c", bootstrap), script
 }
+
+// unixLines undoes what a checkout on Windows may have done to a script.
+func unixLines(script string) string { return strings.ReplaceAll(script, "\r\n", "\n") }
 
 func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 

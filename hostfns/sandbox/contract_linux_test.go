@@ -143,9 +143,10 @@ func TestContractScan(t *testing.T) {
 func TestContractLifetimes(t *testing.T) {
 	eachBackend(t, func(t *testing.T, config sandbox.Config) {
 		box, server := start(t, config, nil), uniqueSeconds()
-		if got := shell(t, box, "sleep "+server+" & echo started"); got != "started\n" {
+		if got := shell(t, box, "mkfifo go; (read <go; seq 100000 && seq 100000 >&2 && exec sleep "+server+") & echo started"); got != "started\n" {
 			t.Errorf("got %q", got)
 		}
+		shell(t, box, "echo >go")
 		awaitSleepers(t, server, 1)
 
 		child := uniqueSeconds()

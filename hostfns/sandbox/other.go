@@ -8,4 +8,4 @@ func newBubblewrap(settings) (Backend, error) {
 	return nil, fault.New(fault.Usage, "bubblewrap runs only on Linux").WithHint("use Docker or Podman, with --sandbox-image")
 }
 
-func localPodmanArgs() []string { return nil }
+func localPodmanArgs(uint64) []string { return nil }

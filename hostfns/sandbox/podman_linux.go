@@ -12,17 +12,15 @@ const unusedIDs = 0x7000_0000
 
 // localPodmanArgs keeps a container that root starts from being the host's
 // root, and from asking for higher limits than the operator has.
-func localPodmanArgs() []string {
+func localPodmanArgs(tasks uint64) []string {
 	if os.Geteuid() != 0 {
 		return nil
 	}
+	var files unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // It cannot fail.
 	ids := fmt.Sprintf("0:%d:65536", unusedIDs)
-	args := []string{"--uidmap", ids, "--gidmap", ids}
-	for name, resource := range map[string]int{"nofile": unix.RLIMIT_NOFILE, "nproc": unix.RLIMIT_NPROC} {
-		var limit unix.Rlimit
-		if unix.Getrlimit(resource, &limit) == nil {
-			args = append(args, "--ulimit", fmt.Sprintf("%s=%d:%[2]d", name, min(limit.Max, 1<<20)))
-		}
+	return []string{
+		"--uidmap", ids, "--gidmap", ids,
+		"--ulimit", fmt.Sprintf("nofile=%d:%[1]d", min(files.Max, 1<<20)), "--ulimit", fmt.Sprintf("nproc=%d:%[1]d", tasks),
 	}
-	return args
 }

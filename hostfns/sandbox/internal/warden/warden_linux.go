@@ -3,7 +3,6 @@ package warden
 import (
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,9 +19,8 @@ const (
 func init() {
 	if tasks, set := syscall.Getenv(Tasks); set && syscall.Getpid() == 1 {
 		confine(tasks)
-		w := warden{waiting: map[int]int{}, spawned: make(chan struct{}, 1)}
-		go w.reap()
-		w.serve()
+		greet()
+		warden{}.serve()
 	}
 }
 
@@ -38,14 +36,17 @@ func complain(fd int, subject string, err error) {
 	_, _ = unix.Write(fd, []byte(subject[:min(len(subject), 1024)]+": "+err.Error()+"\n"))
 }
 
-type warden struct {
-	mu sync.Mutex
-	// waiting maps a command's process to the socket that awaits its exit code.
-	waiting map[int]int
-	spawned chan struct{}
-}
+// warden holds the running commands by process id. It uses one goroutine, since
+// Go dies if it wants a new thread after a flood has taken them all.
+type warden map[int]command
 
-func (w *warden) serve() {
+// command is a pidfd that tells of its exit, and the socket that awaits the code.
+type command struct{ pidfd, reply int }
+
+// orphanPollMs is how long an orphan may stay a zombie.
+const orphanPollMs = 25
+
+func greet() {
 	var folders []int
 	for _, name := range append([]string{"/proc"}, Scratch[:]...) {
 		fd, err := unix.Open(name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -53,20 +54,41 @@ func (w *warden) serve() {
 		folders = append(folders, fd)
 	}
 	must("greeting the host", Send(ControlFD, Ready, folders...))
+}
+
+func (w warden) serve() {
+	var watched []unix.PollFd
 	for {
-		kind, fds, err := Receive(ControlFD)
-		if err == unix.EPIPE {
-			syscall.Exit(0)
+		timeout := -1
+		if w.reap() {
+			timeout = orphanPollMs
 		}
-		must("reading from the host", err)
-		if kind == Listen {
-			listen(fds[0])
-			continue
+		watched = append(watched[:0], unix.PollFd{Fd: ControlFD, Events: unix.POLLIN})
+		for _, running := range w {
+			watched = append(watched, unix.PollFd{Fd: int32(running.pidfd), Events: unix.POLLIN})
 		}
-		w.spawn(fds[0], fds[1:])
-		for _, fd := range fds[1:] {
-			unix.Close(fd)
+		if _, err := unix.Poll(watched, timeout); err != unix.EINTR {
+			must("waiting", err)
 		}
+		if watched[0].Revents != 0 {
+			w.obey()
+		}
+	}
+}
+
+func (w warden) obey() {
+	kind, fds, err := Receive(ControlFD)
+	if err == unix.EPIPE {
+		syscall.Exit(0)
+	}
+	must("reading from the host", err)
+	if kind == Listen {
+		listen(fds[0])
+		return
+	}
+	w.spawn(fds[0], fds[1:])
+	for _, fd := range fds[1:] {
+		unix.Close(fd)
 	}
 }
 
@@ -80,7 +102,7 @@ func listen(reply int) {
 	unix.Close(reply)
 }
 
-func (w *warden) spawn(reply int, stdio []int) {
+func (w warden) spawn(reply int, stdio []int) {
 	fields := strings.Split(readAll(reply), "\x00")
 	mark, err := strconv.ParseUint(fields[0], 10, 64)
 	must("reading a command", err)
@@ -102,22 +124,17 @@ func (w *warden) spawn(reply int, stdio []int) {
 		return
 	}
 
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	pidfd := -1
 	setMark(mark)
 	pid, err := syscall.ForkExec(program, args, &syscall.ProcAttr{
 		Env:   environ,
 		Files: []uintptr{uintptr(stdio[0]), uintptr(stdio[1]), uintptr(stdio[2])},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Sys:   &syscall.SysProcAttr{Setsid: true, PidFD: &pidfd},
 	})
 	setMark(0)
 	switch err {
 	case nil:
-		w.waiting[pid] = reply
-		select {
-		case w.spawned <- struct{}{}:
-		default:
-		}
+		w[pid] = command{pidfd, reply}
 	case unix.ENOENT:
 		refuse(args[0], err, exitNotFound)
 	default:
@@ -129,24 +146,23 @@ func setMark(mark uint64) {
 	must("marking a command", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY}))
 }
 
-func (w *warden) reap() {
+// reap collects every process that has exited, and reports whether any are left.
+func (w warden) reap() bool {
 	for {
 		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
-		if err == unix.ECHILD {
-			<-w.spawned
-			continue
+		pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOHANG, nil)
+		if pid <= 0 {
+			return err != unix.ECHILD
 		}
-		w.mu.Lock()
-		if reply, found := w.waiting[pid]; found && !status.Stopped() {
-			delete(w.waiting, pid)
+		if ended, found := w[pid]; found && !status.Stopped() {
+			delete(w, pid)
+			unix.Close(ended.pidfd)
 			code := status.ExitStatus()
 			if status.Signaled() {
 				code = 128 + int(status.Signal())
 			}
-			finish(reply, byte(code))
+			finish(ended.reply, byte(code))
 		}
-		w.mu.Unlock()
 	}
 }
 
