@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,16 @@ type page struct {
 	paint palette
 	// brief shortens long values.
 	brief bool
+	// project is the folder that locations are in.
+	project string
+}
+
+// locate makes a location one that an editor can open from where the run started.
+func (p *page) locate(loc string) string {
+	if loc == "" {
+		return ""
+	}
+	return path.Join(p.project, loc)
 }
 
 func (p *page) line(indent int, parts ...string) {
@@ -87,7 +98,7 @@ func (p *page) assertion(indent int, assertion *record.Assertion) {
 	if p.brief {
 		name = clip(name, briefColumns)
 	}
-	p.line(indent, p.paint.in(s, symbol)+" "+name, p.paint.in(dim, grading(assertion)), p.paint.in(cyan, inline(assertion.Loc)))
+	p.line(indent, p.paint.in(s, symbol)+" "+name, p.paint.in(dim, grading(assertion)), p.paint.in(cyan, inline(p.locate(assertion.Loc))))
 	if !assertion.Passed {
 		p.field(indent+2, "expected", green, assertion.Expected)
 		p.field(indent+2, "actual", red, assertion.Actual)
@@ -142,15 +153,8 @@ func (p *page) problems(indent int, result *record.Result) {
 		p.fault(indent, result.Error)
 	}
 	if culprit := culprit(result); culprit == nil || culprit.Loc == "" {
-		p.field(indent, "eval", cyan, result.Loc)
+		p.field(indent, "eval", cyan, p.locate(result.Loc))
 	}
-}
-
-// explain is problems as plain text.
-func explain(result *record.Result, brief bool) string {
-	p := page{brief: brief}
-	p.problems(0, result)
-	return strings.TrimSuffix(p.String(), "\n")
 }
 
 // culprit is the first gate that an attempt missed, or else its first soft
@@ -191,7 +195,7 @@ func Reason(result *record.Result) string {
 }
 
 // Place splits path:line:column. The line is 0 when there is none.
-func Place(loc string) (path string, line int) {
+func Place(loc string) (file string, line int) {
 	for range 2 {
 		colon := strings.LastIndexByte(loc, ':')
 		number, err := strconv.ParseUint(loc[colon+1:], 10, 31)

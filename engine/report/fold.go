@@ -98,7 +98,7 @@ func (p *page) folded(f *folder) {
 	for _, kind := range kinds[:min(len(kinds), listedKinds)] {
 		if kind.hidden > 0 {
 			symbol, s := mark(kind.outcome)
-			p.line(2, p.paint.in(s, symbol)+" "+count(kind.hidden)+" × "+clip(inline(kind.title), 100), p.paint.in(cyan, inline(kind.loc)))
+			p.line(2, p.paint.in(s, symbol)+" "+count(kind.hidden)+" × "+clip(inline(kind.title), 100), p.paint.in(cyan, inline(p.locate(kind.loc))))
 			rest -= kind.hidden
 		}
 	}

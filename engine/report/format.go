@@ -173,8 +173,8 @@ func clip(text string, most int) string {
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
-// shellWord quotes a path for a command that the reader may paste.
-func shellWord(word string) string {
+// ShellWord quotes a word for a command that the reader may paste.
+func ShellWord(word string) string {
 	word = inline(word)
 	if safe, _ := regexp.MatchString(`^[\w./:@+,=-]+$`, word); safe {
 		return word

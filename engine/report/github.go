@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"fmt"
-	"path"
 	"strings"
 
 	"github.com/wasmeval/wasmeval/hostfns/record"
@@ -28,11 +27,11 @@ func writeAnnotations(out *bufio.Writer, from *source) error {
 			continue
 		}
 		properties := ""
-		if file, line := from.place(blame(result)); file != "" {
+		if file, line := from.blame(result); file != "" {
 			properties = fmt.Sprintf("file=%s,line=%d,", commandProperty.Replace(inline(file)), max(line, 1))
 		}
 		title := clip(inline(from.name(result)), 150) + " " + string(result.Outcome) + " on " + clip(inline(result.Agent), nameColumns)
-		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", level, properties, commandProperty.Replace(title), commandData.Replace(clipBytes(explain(result, true), 4000)))
+		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", level, properties, commandProperty.Replace(title), commandData.Replace(clipBytes(from.explain(result, true), 4000)))
 	}
 	level, message := "notice", totals(from.summary, false)+"."
 	if hidden := problems.hidden + softMisses.hidden; hidden > 0 {
@@ -46,12 +45,4 @@ func writeAnnotations(out *bufio.Writer, from *source) error {
 	}
 	fmt.Fprintf(out, "::%s title=%s::%s\n", level, commandProperty.Replace(inline(from.run.Header.Pack.Name)), commandData.Replace(message))
 	return nil
-}
-
-// place is a location as CI sees it: below the folder that the run started in.
-func (s *source) place(loc string) (file string, line int) {
-	if file, line = Place(loc); file != "" {
-		file = path.Join(s.run.Header.Project, file)
-	}
-	return file, line
 }

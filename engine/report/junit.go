@@ -78,17 +78,17 @@ func encodeTokens(encoder *xml.Encoder, tokens ...xml.Token) error {
 func seconds(ms float64) string { return strconv.FormatFloat(ms/1000, 'f', 3, 64) }
 
 func (s *source) junitCase(result *record.Result) junitCase {
-	file, line := s.place(blame(result))
+	file, line := s.blame(result)
 	c := junitCase{Name: inline(s.name(result)), ClassName: inline(result.Agent), File: inline(file), Line: line, Time: seconds(result.DurationMs)}
 	switch result.Outcome {
 	case record.Passed:
 		if culprit(result) != nil {
-			c.Output = explain(result, false)
+			c.Output = s.explain(result, false)
 		}
 	case record.Failed:
-		c.Failure = &junitResult{Reason(result), "assertion", explain(result, false)}
+		c.Failure = &junitResult{Reason(result), "assertion", s.explain(result, false)}
 	case record.Errored:
-		c.Error = &junitResult{Reason(result), inline(errorCode(result)), explain(result, false)}
+		c.Error = &junitResult{Reason(result), inline(errorCode(result)), s.explain(result, false)}
 	case record.Skipped:
 		c.Skipped = &junitResult{Message: Reason(result)}
 	case unrun:

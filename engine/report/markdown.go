@@ -35,11 +35,11 @@ func writeMarkdown(out *bufio.Writer, from *source) error {
 	for result := range from.finished() {
 		if isProblem(result) && problems.admit(result) {
 			fmt.Fprintf(out, "\n#### %s %s on %s\n\n", codeSpan(from.name(result)), result.Outcome, codeSpan(result.Agent))
-			fmt.Fprint(out, codeBlock(clipBytes(explain(result, true), 16<<10)))
+			fmt.Fprint(out, codeBlock(clipBytes(from.explain(result, true), 16<<10)))
 		}
 	}
 	if problems.hidden > 0 {
-		var p page
+		p := from.page(true)
 		p.folded(&problems)
 		fmt.Fprint(out, "\n"+codeBlock(strings.TrimSpace(p.String()))+"\n`wasmeval show` lists every attempt.\n")
 	}

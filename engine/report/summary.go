@@ -2,11 +2,13 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/wasmeval/wasmeval/engine/stats"
 	"github.com/wasmeval/wasmeval/engine/store"
+	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
 const (
@@ -154,8 +156,19 @@ func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir str
 		line += p.paint.in(dim, " in "+duration(elapsed))
 	}
 	p.line(0, line)
-	if runDir != "" {
-		p.line(2, p.paint.in(dim, "list  "), "wasmeval show "+shellWord(runDir), p.paint.in(dim, "# add an id for its transcript"))
-		p.line(2, p.paint.in(dim, "browse"), "wasmeval view "+shellWord(runDir))
+	if runDir == "" {
+		return
+	}
+	run := ShellWord(runDir)
+	p.line(2, p.paint.in(dim, "list  "), "wasmeval show "+run, p.paint.in(dim, "# add an id for its transcript"))
+	p.line(2, p.paint.in(dim, "browse"), "wasmeval view "+run)
+	overBudget := slices.ContainsFunc(summary.Agents, func(agent stats.Agent) bool { return agent.Errors[string(fault.Budget)] > 0 })
+	switch {
+	case overBudget:
+		p.line(2, p.paint.in(dim, "finish"), "wasmeval resume "+run, p.paint.in(dim, "# with a higher --budget or --max-tokens"))
+	case summary.Counts.Unrun > 0:
+		p.line(2, p.paint.in(dim, "finish"), "wasmeval resume "+run)
+	case summary.Counts.Errored > 0:
+		p.line(2, p.paint.in(dim, "retry "), "wasmeval resume "+run+" --errored")
 	}
 }

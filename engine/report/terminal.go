@@ -41,6 +41,7 @@ type Terminal struct {
 	mutex sync.Mutex
 	// nameAgents and nameAttempts say what it takes to tell attempts apart.
 	nameAgents, nameAttempts bool
+	project                  string
 	progress                 progress
 	// onScreen is the progress line that is showing.
 	onScreen string
@@ -80,9 +81,11 @@ func (t *Terminal) Start(header store.Header, planned int) {
 }
 
 // Reading says which stored run is being printed, so that lines name an agent
-// or an attempt's number only if the run has several. Call it before printing.
+// or an attempt's number only if the run has several, and files by their whole
+// paths. Call it before printing.
 func (t *Terminal) Reading(header store.Header) {
 	t.nameAgents, t.nameAttempts = len(header.Agents) > 1, header.Runs > 1
+	t.project = header.Project
 }
 
 func (t *Terminal) expect(header store.Header, planned int) {
@@ -211,7 +214,7 @@ func (t *Terminal) show(write func(*page)) {
 }
 
 func (t *Terminal) page() *page {
-	return &page{paint: palette(t.options.Color), brief: !t.options.Verbose}
+	return &page{paint: palette(t.options.Color), brief: !t.options.Verbose, project: t.project}
 }
 
 // print writes above the progress line.

@@ -110,3 +110,17 @@ func TestAttemptInFull(t *testing.T) {
 		t.Errorf("to a full disk: %v", terminal.Err())
 	}
 }
+
+func TestTheSummarySaysHowToGoOn(t *testing.T) {
+	for want, summary := range map[string]stats.Summary{
+		"wasmeval view run\n":             {Counts: record.Counts{Failed: 1}},
+		"wasmeval resume run\n":           {Counts: record.Counts{Unrun: 1}},
+		"wasmeval resume run --errored\n": {Counts: record.Counts{Errored: 1}},
+		"--budget or --max-tokens\n":      {Agents: []stats.Agent{{Errors: map[string]int{"budget": 1}}}},
+	} {
+		var out bytes.Buffer
+		if report.NewTerminal(&out, io.Discard, report.TerminalOptions{}).Summary(&summary, "run"); !strings.HasSuffix(out.String(), want) {
+			t.Errorf("want an ending of %q in:\n%s", want, &out)
+		}
+	}
+}

@@ -29,7 +29,7 @@ func (p *page) heading(title string) {
 // evidence writes everything that an attempt's record holds.
 func (p *page) evidence(attempt *record.Attempt) {
 	p.field(2, "about", plain, attempt.Description)
-	p.field(2, "eval", cyan, attempt.Loc)
+	p.field(2, "eval", cyan, p.locate(attempt.Loc))
 	p.field(2, "tags", plain, strings.Join(attempt.Tags, ", "))
 	p.field(2, "metadata", plain, string(attempt.Metadata))
 	p.field(2, "model", plain, attempt.Model)

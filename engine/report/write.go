@@ -7,6 +7,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wasmeval/wasmeval/engine/stats"
 	"github.com/wasmeval/wasmeval/engine/store"
@@ -108,6 +109,21 @@ func (s *source) name(result *record.Result) string {
 		return result.ID + " #" + count(result.Attempt)
 	}
 	return result.ID
+}
+
+// page starts plain text about the run.
+func (s *source) page(brief bool) *page { return &page{brief: brief, project: s.run.Header.Project} }
+
+// explain says what went wrong in an attempt.
+func (s *source) explain(result *record.Result, brief bool) string {
+	p := s.page(brief)
+	p.problems(0, result)
+	return strings.TrimSuffix(p.String(), "\n")
+}
+
+// blame is the file and line of what went wrong in an attempt.
+func (s *source) blame(result *record.Result) (file string, line int) {
+	return Place(s.page(false).locate(blame(result)))
 }
 
 func isProblem(result *record.Result) bool {
