@@ -31,8 +31,8 @@ func (r *rewriter) rewriteBody(index int, instrs []wasmbin.Instr) error {
 		return err
 	}
 	entry, charges := f.planCharges(flow)
-	frame := f.frameBytes(flow)
-	if err := r.addCompileCost(f.compileCost(flow, charges), frame); err != nil {
+	frame := f.frameBytes(flow, len(params))
+	if err := f.checkShape(flow, charges, frame); err != nil {
 		return err
 	}
 

@@ -2,7 +2,6 @@ package meter
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/wasmeval/wasmeval/engine/wasmbin"
 )
@@ -18,6 +17,10 @@ type flow struct {
 	blockAt []int32
 	// calls counts call and call_indirect, and edges the ways to branch.
 	calls, edges int64
+	// live counts the locals whose values are needed at each instruction that
+	// ends a stretch, and escapes marks the assignments that outlast theirs.
+	live    []int32
+	escapes []bool
 }
 
 // block is a Block, Loop or If.
@@ -31,13 +34,14 @@ type block struct {
 	ways int32
 	// fallsIn is set if the label is also reached without a branch.
 	fallsIn bool
-	// merged counts the values that may differ between the ways to its label (phis).
-	merged int32
-	// liveCount counts the locals whose values are needed at its label.
-	liveCount int32
+	// carried counts the values that a branch to its label takes from the stack.
+	carried int32
+	// merged are the locals that may differ between the ways to its label (phis).
+	merged localSet
+	// live are the locals whose values are needed at its label.
+	live localSet
 
 	parent, lastBranch int32
-	assigned, live     localSet
 }
 
 func (f *flow) block(opener int32) *block { return &f.blocks[f.blockAt[opener+1]] }
@@ -48,13 +52,13 @@ func (f *function) analyze() (*flow, error) {
 	if product := int64(len(f.locals)) * (flow.edges + int64(len(flow.blocks))); product > maxLocalsByBlocks {
 		return nil, fmt.Errorf("its locals times its blocks are %d, and the most allowed is %d", product, maxLocalsByBlocks)
 	}
-	flow.findLocals(f.instrs, (len(f.locals)+63)/64)
-	flow.countMerges(f.instrs)
+	flow.findLiveness(f.instrs, len(f.locals))
 	return flow, nil
 }
 
 func (f *flow) findBlocks(instrs []wasmbin.Instr) {
 	open := []int32{0}
+	f.blocks[0].carried = int32(instrs[len(instrs)-1].Pushes)
 	branch := func(from int, depth uint32) {
 		f.edges++
 		target, here := &f.blocks[open[len(open)-1-int(depth)]], &f.blocks[open[len(open)-1]]
@@ -66,7 +70,7 @@ func (f *flow) findBlocks(instrs []wasmbin.Instr) {
 	for i := range instrs {
 		switch in := &instrs[i]; in.Op {
 		case wasmbin.Block, wasmbin.Loop, wasmbin.If:
-			opened := block{parent: open[len(open)-1]}
+			opened := block{parent: open[len(open)-1], carried: int32(in.Pushes)}
 			opened.loops = f.blocks[opened.parent].loops
 			if in.Op == wasmbin.Loop {
 				opened.isLoop, opened.leavesLoop, opened.fallsIn = true, true, true
@@ -102,98 +106,5 @@ func endsPath(op wasmbin.Opcode) bool {
 	return op == wasmbin.Br || op == wasmbin.BrTable || op == wasmbin.Return || op == wasmbin.Unreachable
 }
 
-// findLocals finds which locals each block assigns, and which are live at its
-// label. It ignores branches back to loops, which countMerges makes up for.
-func (f *flow) findLocals(instrs []wasmbin.Instr, words int) {
-	sets := make(localSet, (3*len(f.blocks)+1)*words)
-	newSet := func() (set localSet) {
-		set, sets = sets[:words], sets[words:]
-		return set
-	}
-	type label struct {
-		*block
-		otherwise localSet
-	}
-	var labels []label
-	live := newSet()
-	branch := func(depth uint32) { live.addAll(labels[len(labels)-1-int(depth)].live) }
-	for i := len(instrs) - 1; i >= 0; i-- {
-		in := &instrs[i]
-		if endsPath(in.Op) {
-			clear(live)
-		}
-		switch in.Op {
-		case wasmbin.LocalGet:
-			live.add(in.Index)
-		case wasmbin.LocalSet, wasmbin.LocalTee:
-			live.remove(in.Index)
-			labels[len(labels)-1].assigned.add(in.Index)
-		case wasmbin.End:
-			closed := label{f.block(in.Opener), newSet()}
-			closed.assigned, closed.live = newSet(), newSet()
-			if !closed.isLoop {
-				copy(closed.live, live)
-				copy(closed.otherwise, live)
-			}
-			labels = append(labels, closed)
-		case wasmbin.Else:
-			copy(labels[len(labels)-1].otherwise, live)
-			copy(live, labels[len(labels)-1].live)
-		case wasmbin.Block, wasmbin.Loop, wasmbin.If:
-			opened := labels[len(labels)-1]
-			labels = labels[:len(labels)-1]
-			labels[len(labels)-1].assigned.addAll(opened.assigned)
-			if in.Op == wasmbin.Loop {
-				copy(opened.live, live)
-			} else if in.Op == wasmbin.If {
-				live.addAll(opened.otherwise)
-			}
-		case wasmbin.Br, wasmbin.BrIf:
-			branch(in.Index)
-		case wasmbin.BrTable:
-			for _, depth := range in.Labels {
-				branch(depth)
-			}
-		}
-	}
-}
-
-// countMerges takes whatever is live at a loop's label to be live throughout the loop.
-func (f *flow) countMerges(instrs []wasmbin.Instr) {
-	carried := make([]localSet, len(f.blocks))
-	for i := range instrs {
-		index := f.blockAt[i+1]
-		if index == 0 {
-			continue
-		}
-		b := &f.blocks[index]
-		carried[index] = carried[b.parent]
-		if b.live.addAll(carried[index]); b.isLoop {
-			carried[index] = b.live
-		}
-		b.liveCount = b.live.countShared(b.live)
-		if b.merged = int32(instrs[i].Pushes); b.ways > 1 || b.ways == 1 && b.fallsIn {
-			b.merged += b.live.countShared(b.assigned)
-		}
-	}
-	f.blocks[0].merged = int32(instrs[len(instrs)-1].Pushes)
-}
-
-// localSet has a bit for each local.
-type localSet []uint64
-
-func (s localSet) add(local uint32)    { s[local/64] |= 1 << (local % 64) }
-func (s localSet) remove(local uint32) { s[local/64] &^= 1 << (local % 64) }
-
-func (s localSet) addAll(other localSet) {
-	for i, word := range other {
-		s[i] |= word
-	}
-}
-
-func (s localSet) countShared(other localSet) (count int32) {
-	for i, word := range other {
-		count += int32(bits.OnesCount64(s[i] & word))
-	}
-	return count
-}
+// moves counts the values that each way to the label must put in place.
+func (b *block) moves() int64 { return int64(b.carried + b.merged.count()) }

@@ -78,7 +78,7 @@ func (f *function) planCharges(flow *flow) (entry charge, charges []charge) {
 		case wasmbin.End:
 			// Each value that differs between the ways into a label is moved on the way.
 			block := flow.block(in.Opener)
-			moves := int64(block.merged) * 2 * tick
+			moves := block.moves() * 2 * tick
 			if block.isLoop {
 				labels = append(labels, label{target: debt{}.plus(moves)})
 			} else {
@@ -153,7 +153,7 @@ func (f *function) cost(in *wasmbin.Instr) int64 {
 	switch {
 	case op.AccessesMemory():
 		return 2 * unit
-	case within(op, wasmbin.I32DivS, wasmbin.I32RemU), within(op, wasmbin.I64DivS, wasmbin.I64RemU):
+	case isDivision(op):
 		return 16 * unit
 	case within(op, 0x8b, 0xbf), op > 0xff: // floats, conversions and vectors
 		return floatCost

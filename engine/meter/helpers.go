@@ -117,7 +117,8 @@ func forward(params int) (code wasmbin.Code) {
 	return code
 }
 
-// callIfNegative pops an i64.
+// callIfNegative pops an i64. The call is in the else arm because wazero keeps
+// the registers of the first arm where the two meet, and a call leaves none.
 func callIfNegative(code wasmbin.Code, function uint32) wasmbin.Code {
-	return code.I64(0).Op(wasmbin.I64LtS).Open(wasmbin.If).Op(wasmbin.Call, function).Op(wasmbin.End)
+	return code.I64(0).Op(wasmbin.I64GeS).Open(wasmbin.If).Op(wasmbin.Else).Op(wasmbin.Call, function).Op(wasmbin.End)
 }

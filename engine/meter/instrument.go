@@ -24,6 +24,8 @@ type rewriter struct {
 	passive      map[uint32]passiveSegment
 	resultTypes  map[uint32]uint32
 	compileTotal int64
+	// passesVectors is set if a v128 can reach a function from a call or a global.
+	passesVectors bool
 }
 
 // Instrument validates and rewrites a module. The result depends on the module
@@ -78,6 +80,8 @@ func newRewriter(guest *wasmbin.Module) *rewriter {
 	counter := wasmbin.Global{Type: wasmbin.I64, Mutable: true, Init: wasmbin.Code{}.I64(0)}
 	r.fuel, r.stack = out.AddGlobal(counter), out.AddGlobal(counter)
 	r.addHelpers()
+	r.passesVectors = slices.ContainsFunc(guest.Types, func(t wasmbin.FuncType) bool { return slices.Contains(t.Results, wasmbin.V128) }) ||
+		slices.ContainsFunc(guest.Globals, func(g wasmbin.Global) bool { return g.Type == wasmbin.V128 })
 	return r
 }
 

@@ -17,8 +17,7 @@ func (f *function) emitRemainder(i int) {
 	}
 	a := f.scratchPair(t)
 	b, divisor := a+1, &f.instrs[i-1]
-	known := divisor.Op == wasmbin.I32Const || divisor.Op == wasmbin.I64Const
-	if (op == wasmbin.I32RemS || op == wasmbin.I64RemS) && (!known || divisor.Value == -1) {
+	if (op == wasmbin.I32RemS || op == wasmbin.I64RemS) && (!isConstant(divisor.Op) || divisor.Value == -1) {
 		// Dividing by -1 can overflow, and 1 leaves the same remainder.
 		f.code = f.code.Op(wasmbin.LocalTee, b)
 		constant(1)
@@ -102,12 +101,14 @@ func (f *function) visibleNaN(i int) floatShape {
 // canonicalizeNaN acts where NaNs are made rather than where they are stored, so
 // that the bits of those that the guest only moves about stay as they are.
 func (f *function) canonicalizeNaN(i int) {
-	shape := f.visibleNaN(i)
-	if shape == notFloat {
-		return
+	if shape := f.visibleNaN(i); shape != notFloat {
+		f.code = canonicalize(f.code, shape, f.scratchPair(f.instrs[i].Op.Signature().Results[0]))
 	}
-	value := f.scratchPair(f.instrs[i].Op.Signature().Results[0])
-	code, equal, choose := f.code.Op(wasmbin.LocalTee, value), wasmbin.F32Eq, wasmbin.Select
+}
+
+// canonicalize replaces the NaNs in the top operand, with the help of a local of its type.
+func canonicalize(code wasmbin.Code, shape floatShape, value uint32) wasmbin.Code {
+	code, equal, choose := code.Op(wasmbin.LocalTee, value), wasmbin.F32Eq, wasmbin.Select
 	switch shape {
 	case f32:
 		code = code.F32(math.Float32frombits(canonicalNaN32))
@@ -119,5 +120,5 @@ func (f *function) canonicalizeNaN(i int) {
 	case f64x2:
 		code, equal, choose = code.V128(canonicalNaN64, canonicalNaN64), wasmbin.F64x2Eq, wasmbin.V128Bitselect
 	}
-	f.code = code.Op(wasmbin.LocalGet, value).Op(wasmbin.LocalGet, value).Op(equal).Op(choose)
+	return code.Op(wasmbin.LocalGet, value).Op(wasmbin.LocalGet, value).Op(equal).Op(choose)
 }

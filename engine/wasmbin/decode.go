@@ -11,7 +11,7 @@ const header = "\x00asm\x01\x00\x00\x00"
 
 // Bounds on declared counts. They are listed in docs/limits.md.
 const (
-	maxTypes        = 10_000
+	maxTypes        = 2_000
 	maxParams       = 128
 	maxResults      = 32
 	maxImports      = 1_000

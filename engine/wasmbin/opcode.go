@@ -88,6 +88,9 @@ const (
 	I64LtU        Opcode = 0x54
 	I64GtS        Opcode = 0x55
 	I64GtU        Opcode = 0x56
+	I64LeS        Opcode = 0x57
+	I64LeU        Opcode = 0x58
+	I64GeS        Opcode = 0x59
 	I32Add        Opcode = 0x6a
 	I32Sub        Opcode = 0x6b
 	I32Mul        Opcode = 0x6c

@@ -54,7 +54,7 @@ type definition struct {
 var definitions = map[Name]definition{
 	Fuel:             {count, 10_000_000_000, 1 << 62, fault.Fuel, true},
 	Memory:           {size, 256 << 20, 4<<30 - 64<<10, fault.Memory, true},
-	Stack:            {size, 32 << 20, 48 << 20, fault.Stack, false},
+	Stack:            {size, 46 << 20, 46 << 20, fault.Stack, false},
 	Timeout:          {milliseconds, 600_000, 30 * 24 * 3_600_000, fault.Timeout, true},
 	HostCalls:        {count, 100_000, 1 << 31, fault.Quota, false},
 	Sends:            {count, 200, 1 << 31, fault.Quota, false},
