@@ -28,8 +28,8 @@ type folder struct {
 
 // problemKey is what like problems share.
 type problemKey struct {
-	outcome   record.Outcome
-	what, loc string
+	outcome          record.Outcome
+	agent, what, loc string
 }
 
 type problemKind struct {
@@ -52,7 +52,7 @@ func (f *folder) admit(result *record.Result) bool {
 }
 
 func (f *folder) kind(result *record.Result) *problemKind {
-	key, title := problemKey{outcome: result.Outcome}, ""
+	key, title := problemKey{outcome: result.Outcome, agent: result.Agent}, ""
 	if result.Error != nil {
 		title = errorText(result.Error)
 		key.what = likeness(title)
@@ -94,11 +94,17 @@ func (p *page) folded(f *folder) {
 	p.line(0, p.paint.in(bold, count(f.hidden)+" more not shown in full"))
 	kinds := slices.Clone(f.kinds)
 	slices.SortStableFunc(kinds, func(a, b *problemKind) int { return cmp.Compare(b.hidden, a.hidden) })
+	nameAgents := slices.ContainsFunc(kinds, func(kind *problemKind) bool { return kind.agent != kinds[0].agent })
 	rest := f.hidden
 	for _, kind := range kinds[:min(len(kinds), listedKinds)] {
 		if kind.hidden > 0 {
 			symbol, s := mark(kind.outcome)
-			p.line(2, p.paint.in(s, symbol)+" "+count(kind.hidden)+" × "+clip(inline(kind.title), 100), p.paint.in(cyan, inline(p.locate(kind.loc))))
+			agent := ""
+			if nameAgents {
+				agent = p.paint.in(magenta, clip(inline(kind.agent), nameColumns))
+			}
+			p.line(2, p.paint.in(s, symbol)+" "+count(kind.hidden)+" × "+clip(inline(kind.title), 100), agent,
+				p.paint.in(cyan, clip(inline(p.locate(kind.loc)), briefColumns)))
 			rest -= kind.hidden
 		}
 	}

@@ -216,6 +216,20 @@ func TestAFloodIsFolded(t *testing.T) {
 	}
 }
 
+func TestOneAgentsFailuresDoNotHideAnothers(t *testing.T) {
+	run := runtest.Write(t, runtest.Spec{
+		Agents: []string{"bad", "good"}, Evals: []pack.Entry{{ID: "row", Count: new(100)}},
+		Fill: func(a *record.Attempt) {
+			if a.Outcome = record.Passed; a.Agent == "bad" || a.ID == "row/0099" {
+				a.Outcome, a.Assertions = record.Failed, []record.Assertion{{Name: "equals", Severity: record.Gate}}
+			}
+		},
+	})
+	if got := write(t, "console", run); !strings.Contains(got, "✗ row/0099  good") || !strings.Contains(got, "97 × equals  bad") {
+		t.Error(got)
+	}
+}
+
 func TestEverySummarySaysWhenEarlyExitBiasedIt(t *testing.T) {
 	run := runtest.Write(t, runtest.Spec{
 		Agents: []string{"a"}, Runs: 3, EarlyExit: true, Evals: []pack.Entry{{ID: "x"}},
