@@ -19,6 +19,7 @@ import (
 
 	"github.com/wasmeval/wasmeval/engine/config"
 	"github.com/wasmeval/wasmeval/hostfns/agent"
+	"github.com/wasmeval/wasmeval/hostfns/agent/coding"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/judge"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
@@ -92,6 +93,13 @@ func subjectChecks(setup *config.Setup, options Options) (checks []check) {
 			source, err := settings.FindAgent(word, dir)
 			if err != nil {
 				return "", err
+			}
+			if coding.Handles(source.Spec) {
+				made, err := newAgent(source, env)
+				if err == nil {
+					err = made.Close()
+				}
+				return "is installed", err
 			}
 			env := env
 			env.Dir = source.Dir

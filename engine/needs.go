@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/hostfns/agent/coding"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 )
@@ -28,6 +29,11 @@ func (p *Preview) Permitted(loaded *pack.Pack) error {
 			if needed != pack.NeedsJudge {
 				need(limits.Capability(needed), "eval "+entry.ID)
 			}
+		}
+	}
+	for i, subject := range p.Setup.AgentSources {
+		if coding.Handles(subject.Spec) {
+			need(limits.AllowSandbox, "agent "+p.Header.Agents[i].Name)
 		}
 	}
 	if len(lacking) == 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/hostfns"
 	"github.com/wasmeval/wasmeval/hostfns/agent"
+	"github.com/wasmeval/wasmeval/hostfns/agent/coding"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/judge"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
@@ -65,6 +66,8 @@ func newAgent(source config.AgentSource, env agent.Env) (agent.Agent, error) {
 	switch {
 	case source.Custom != nil:
 		return source.Custom, nil
+	case coding.Handles(source.Spec):
+		return coding.New(source.Config, env)
 	}
 	return agent.New(source.Config, env)
 }

@@ -33,6 +33,8 @@ type operation struct {
 	effect *effect
 	// session is nil for a sandbox command.
 	session *session
+	// stream copies a command's output to the log.
+	stream bool
 }
 
 type waitRequest struct {
@@ -204,6 +206,9 @@ func (a *Attempt) complete(op operation) ([]byte, error) {
 	if op.session != nil {
 		return a.addTurn(op.session, op.effect)
 	}
+	if op.stream {
+		a.logOutput(op.effect.Reply)
+	}
 	return op.effect.Reply, nil
 }
 
@@ -271,14 +276,9 @@ func sandboxEffect(request wire.Raw, work func(context.Context) (wire.Raw, error
 // exchange does one thing in the sandbox and returns work's reply, a JSON
 // object. In a replay, the stored reply stands in for work.
 func (a *Attempt) exchange(request wire.Raw, work func(context.Context) (wire.Raw, error)) (wire.Raw, error) {
-	reply, err := a.operate(request, true, work)
+	reply, err := a.begin(operation{effect: sandboxEffect(request, work)}, true)
 	if err == nil {
 		err = a.admitBytes(len(reply))
 	}
 	return reply, err
-}
-
-// operate is exchange for a slow command, which goes on in the background unless the guest waits.
-func (a *Attempt) operate(request wire.Raw, wait bool, work func(context.Context) (wire.Raw, error)) ([]byte, error) {
-	return a.begin(operation{effect: sandboxEffect(request, work)}, wait)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/agent"
+	"github.com/wasmeval/wasmeval/hostfns/agent/coding"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
@@ -30,7 +31,7 @@ type AgentSource struct {
 	Custom agent.Agent
 }
 
-func isAgentSpec(spec string) bool { return agent.Handles(spec) }
+func isAgentSpec(spec string) bool { return agent.Handles(spec) || coding.Handles(spec) }
 
 func unknownAgent(word string, names []string) error {
 	kind, rest, hasRest := strings.Cut(word, ":")

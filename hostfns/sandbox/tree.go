@@ -3,6 +3,7 @@ package sandbox
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,6 +16,9 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 )
+
+// sniffBytes is how far git looks for a NUL.
+const sniffBytes = 8000
 
 // Tree holds files and symbolic links by their paths relative to Workdir.
 type Tree map[string]Entry
@@ -40,9 +44,9 @@ func (t Tree) Changed(baseline Tree) []string {
 type Entry struct {
 	// Content is, for a link, its target.
 	Content string
-	// TooLarge means that Content was not kept.
-	TooLarge bool
-	Link     bool
+	// Content is not kept for a file that is Binary, with a NUL near its start, or TooLarge.
+	Binary, TooLarge bool
+	Link             bool
 
 	sum        [sha256.Size]byte
 	executable bool
@@ -128,29 +132,36 @@ func (s *scanner) read(output io.Reader) error {
 }
 
 func (s *scanner) file(name string, header *tar.Header, content io.Reader) (Entry, error) {
-	entry := Entry{executable: header.Mode&0o100 != 0}
-	if header.Size > s.Budget {
-		hash := sha256.New()
-		_, err := io.Copy(hash, content)
-		entry.sum, entry.TooLarge = [sha256.Size]byte(hash.Sum(nil)), true
-		return entry, err
+	size := header.Size
+	if size > s.Budget {
+		size = min(size, sniffBytes)
 	}
-	s.buffer = append(s.buffer[:0], make([]byte, header.Size)...)
-	_, err := io.ReadFull(content, s.buffer)
-	entry.sum = sha256.Sum256(s.buffer)
-	return s.keep(name, entry, s.buffer), err
+	s.buffer = slices.Grow(s.buffer[:0], int(size))[:size]
+	if _, err := io.ReadFull(content, s.buffer); err != nil {
+		return Entry{}, err
+	}
+	entry := Entry{executable: header.Mode&0o100 != 0, Binary: bytes.IndexByte(s.buffer[:min(size, sniffBytes)], 0) >= 0}
+	if size == header.Size {
+		entry.sum = sha256.Sum256(s.buffer)
+		return s.keep(name, entry, s.buffer), nil
+	}
+	hash := sha256.New()
+	hash.Write(s.buffer)
+	_, err := io.Copy(hash, content)
+	entry.sum, entry.TooLarge = [sha256.Size]byte(hash.Sum(nil)), !entry.Binary
+	return entry, err
 }
 
 func (s *scanner) keep(name string, entry Entry, content []byte) Entry {
-	if before, found := s.Baseline[name]; found && before.Same(entry) {
-		if !before.TooLarge {
-			return before
-		}
-	} else if int64(len(content)) <= s.Budget && (s.Wanted == nil || s.Wanted(name)) {
+	switch before, found := s.Baseline[name]; {
+	case found && before.Same(entry):
+		return before
+	case entry.Binary || entry.TooLarge:
+	case int64(len(content)) > s.Budget || s.Wanted != nil && !s.Wanted(name):
+		entry.Content, entry.TooLarge = "", true
+	default:
 		s.Budget -= int64(len(content))
 		entry.Content = string(content)
-		return entry
 	}
-	entry.Content, entry.TooLarge = "", true
 	return entry
 }
