@@ -13,6 +13,9 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/internal/secret"
 )
 
+// shortestUnnamedSecret keeps a header such as a team's name from being hidden in answers.
+const shortestUnnamedSecret = 14
+
 // Provider is where a model API is served by default, and the variables that change that.
 type Provider struct{ BaseURL, BaseURLEnv, APIKeyEnv string }
 
@@ -88,8 +91,10 @@ func (s *setup) connect(options remote.Options, key string) (*remote.Client, err
 		var unset string
 		value := os.Expand(template, func(variable string) string {
 			value := strings.TrimSpace(s.env.Getenv(variable))
-			if s.secrets = s.secrets.With(value); value == "" {
+			if value == "" {
 				unset = variable
+			} else if secret.IsName(variable) || len(value) >= shortestUnnamedSecret {
+				s.secrets = s.secrets.With(value)
 			}
 			return value
 		})

@@ -180,7 +180,8 @@ func (s *execSession) Send(ctx context.Context, input transcript.Input) (transcr
 	if err := s.occupy(ctx); err != nil {
 		return transcript.Turn{}, err
 	}
-	defer func() { <-s.worker.busy }()
+	busy := s.worker.busy
+	defer func() { <-busy }()
 	return s.agent.paid(ctx, input, func() (transcript.Turn, error) { return s.exchange(ctx, input) })
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // cancelPatience is how long Node has to acknowledge a cancelled turn before it is taken to hang.
-const cancelPatience = 2 * time.Second
+const cancelPatience = 5 * time.Second
 
 // nodeAgent runs a defineAgent file in one Node process, which takes many turns at once.
 type nodeAgent struct {

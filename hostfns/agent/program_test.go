@@ -160,7 +160,7 @@ export default defineAgent({
     if (text === "throw") throw new Error("no " + process.env.MY_API_KEY);
     if (text === "nothing") return;
     if (text === "exit") process.exit(3);
-    if (text === "spin") for (;;);
+    if (text === "block") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
     if (text === "wait") await new Promise((resolve) => ctx.signal.addEventListener("abort", () => console.log("aborted")));
     if (text === "meet") await new Promise<void>((resolve) => (release ? (release(), resolve()) : (release = resolve)));
     if (text === "chat") return fromChatCompletion({ choices: [{ finish_reason: "length", message: { content: "a", tool_calls: [{ id: "c", function: { name: "f", arguments: "[1]" } }] } }] });
@@ -211,7 +211,7 @@ func TestNode(t *testing.T) {
 	expectTurn(t, session, text("chat"), "failed | message a | action.called f [1] | error the reply is incomplete: length")
 	expectTurn(t, session, text("responses"), "completed | message a | action.called web_search {}")
 
-	giveUp("spin")
+	giveUp("block")
 	_, err := session.Send(t.Context(), text("three"))
 	expectFault(t, err, fault.Agent, "event loop was blocked")
 	expectFault(t, sendOnce(t, agent, "exit"), fault.Agent, "exit status 3")

@@ -23,6 +23,7 @@ type Account struct {
 
 	// The ledger's mutex guards these.
 	requests       int64
+	inFlight       int
 	total, largest amount
 }
 
@@ -86,11 +87,7 @@ func (a *Account) most(request Request) amount {
 			output = firstOutputAllowance
 		}
 	}
-	most := a.amountOf(transcript.Usage{InputTokens: request.InputBytes, OutputTokens: output}).atLeast(floor)
-	if a.tariff == nil && a.requests == 0 && a.ledger.hasBudget() {
-		most.usd = a.ledger.limit.usd // nothing says what it costs, so it goes alone
-	}
-	return most
+	return a.amountOf(transcript.Usage{InputTokens: request.InputBytes, OutputTokens: output}).atLeast(floor)
 }
 
 // typical is what a request is likely to spend.
@@ -130,7 +127,7 @@ func (r Reservation) Settle(usage *transcript.Usage) error {
 	}
 	a.requests++
 	a.total, a.largest = a.total.plus(spent), a.largest.atLeast(spent)
-	l.settle(r.held, spent)
+	l.settle(r, spent)
 	return err
 }
 
@@ -140,7 +137,7 @@ func (r Reservation) Lose() {
 	l := r.account.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.settle(r.held, r.account.typical(r.request))
+	l.settle(r, r.account.typical(r.request))
 }
 
 // Release charges nothing, for a request that was refused or never sent.
@@ -148,7 +145,7 @@ func (r Reservation) Release() {
 	l := r.account.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.settle(r.held, amount{})
+	l.settle(r, amount{})
 }
 
 // Estimate is the usage to settle with for a model that reports none.

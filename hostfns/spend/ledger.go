@@ -117,6 +117,10 @@ func (l *Ledger) admit(account *Account, request Request) (reservation Reservati
 	if l.refusal != nil {
 		return Reservation{}, false, l.refusal
 	}
+	// Under a limit of the operator's, one request shows what the rest will cost.
+	if account.requests == 0 && account.inFlight > 0 && (l.hasBudget() || l.limit.tokens < DefaultMaxTokens) {
+		return Reservation{}, false, nil
+	}
 	most := account.most(request)
 	total := l.spent.plus(l.reserved).plus(most)
 	if total.tokens > l.limit.tokens || total.usd > l.limit.usd {
@@ -130,6 +134,7 @@ func (l *Ledger) admit(account *Account, request Request) (reservation Reservati
 	}
 	l.reserved = l.reserved.plus(most)
 	l.inFlight++
+	account.inFlight++
 	return Reservation{account: account, request: request, held: most}, true, nil
 }
 
@@ -171,9 +176,10 @@ func (l *Ledger) reserve(ctx context.Context, account *Account, request Request)
 }
 
 // settle swaps a reservation for what was spent. The caller holds mu.
-func (l *Ledger) settle(held, spent amount) {
+func (l *Ledger) settle(reservation Reservation, spent amount) {
 	l.spent = l.spent.plus(spent)
-	l.reserved = l.reserved.minus(held)
+	l.reserved = l.reserved.minus(reservation.held)
+	reservation.account.inFlight--
 	if l.inFlight--; l.inFlight == 0 {
 		l.reserved = amount{} // drops the rounding that has built up
 	}

@@ -128,6 +128,7 @@ func TestLimitsHoldUnderConcurrencyAndAreUsedUp(t *testing.T) {
 	}{
 		"a tiny ceiling": {Options{MaxTokens: 150}, "m", transcript.Usage{InputTokens: 10, OutputTokens: 5}, 10},
 		"large replies":  {Options{MaxTokens: 1_000_000}, "m", transcript.Usage{OutputTokens: 60_000}, 16},
+		"huge turns":     {Options{BudgetUSD: 100}, "gpt-5", transcript.Usage{OutputTokens: 1_000_000}, 10},
 		"resumed":        {Options{MaxTokens: 150, SpentTokens: 100}, "m", transcript.Usage{InputTokens: 15}, 3},
 		"a budget":       {Options{BudgetUSD: 1}, "gpt-5", transcript.Usage{OutputTokens: 1000}, 100},
 		"reported costs": {Options{BudgetUSD: 1}, "", transcript.Usage{CostUSD: new(0.3)}, 3},

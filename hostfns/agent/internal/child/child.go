@@ -41,7 +41,6 @@ type Process struct {
 	options Options
 	command *exec.Cmd
 	stdin   *os.File
-	writing sync.Mutex
 	// exited is closed when the program is gone, and done once err is set too.
 	exited, done chan struct{}
 	err          error
@@ -51,6 +50,8 @@ type Process struct {
 	pending map[uint64]chan []byte
 	reason  error
 	tail    []byte
+	// written is closed when the latest line has been written.
+	written chan struct{}
 }
 
 // ExitError is the end of a program that stopped by itself.
@@ -135,11 +136,7 @@ func (p *Process) readReplies(stdout io.Reader) {
 		p.Kill(fmt.Errorf("printed a line of more than %s", humanize.IBytes(remote.MaxReplyBytes)))
 		return
 	}
-	select {
-	case <-p.exited:
-	case <-time.After(grace):
-		p.Kill(errors.New("closed its standard output"))
-	}
+	p.killUnlessExiting("closed its standard output")
 }
 
 // deliver hands a line to the request that it names, or else to the only one there is.
@@ -203,17 +200,19 @@ func (p *Process) Expect() (id uint64, reply <-chan []byte) {
 	return p.lastID, p.pending[p.lastID]
 }
 
-// Write sends a line in the background, as a program that hangs may not be reading.
+// Write sends lines in order but in the background, as a program that hangs may not be reading.
 func (p *Process) Write(line []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	previous, written := p.written, make(chan struct{})
+	p.written = written
 	go func() {
-		p.writing.Lock()
-		defer p.writing.Unlock()
-		if _, err := p.stdin.Write(append(line, '\n')); err != nil {
-			select {
-			case <-p.exited:
-			case <-time.After(grace):
-				p.Kill(errors.New("closed its standard input"))
-			}
+		if previous != nil {
+			<-previous
+		}
+		_, err := p.stdin.Write(append(line, '\n'))
+		if close(written); err != nil {
+			p.killUnlessExiting("closed its standard input")
 		}
 	}()
 }
@@ -255,13 +254,17 @@ func (p *Process) Kill(reason error) {
 	}
 }
 
-// Close ends the program's input, gives it a moment to exit, and waits until it is gone.
-func (p *Process) Close() {
-	_ = p.stdin.Close()
+func (p *Process) killUnlessExiting(reason string) {
 	select {
 	case <-p.exited:
 	case <-time.After(grace):
-		p.Kill(errors.New("was stopped as the run ended"))
+		p.Kill(errors.New(reason))
 	}
+}
+
+// Close ends the program's input, gives it a moment to exit, and waits until it is gone.
+func (p *Process) Close() {
+	_ = p.stdin.Close()
+	p.killUnlessExiting("was stopped as the run ended")
 	<-p.done
 }
