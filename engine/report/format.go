@@ -56,6 +56,8 @@ func estimate(e *stats.Estimate, format func(float64) string) (value, interval s
 
 func milliseconds(ms float64) string {
 	switch {
+	case ms < 0.1:
+		return "<0.1ms"
 	case ms < 10:
 		return fmt.Sprintf("%.1fms", ms)
 	case ms < 999.5:

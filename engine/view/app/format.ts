@@ -17,6 +17,7 @@ export function percent(rate: number): string {
 }
 
 export function duration(ms: number): string {
+  if (ms < 0.1) return "<0.1 ms";
   if (ms < 999.5) return `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
   if (ms < 59_950) return `${(ms / 1000).toFixed(1)} s`;
   const seconds = Math.round(ms / 1000);
