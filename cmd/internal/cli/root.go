@@ -38,7 +38,7 @@ type app struct {
 func Main(process Process) int {
 	a := &app{process, config.UserTrust(process.Environ)}
 	root := &cobra.Command{Use: "wasmeval", Short: "Run evals of LLM agents as WebAssembly, without having to trust them"}
-	addGroup(root, "Write and run evals:", a.runCommand(), a.listCommand(), a.doctorCommand(), a.trustCommand())
+	addGroup(root, "Write and run evals:", a.initCommand(), a.runCommand(), a.listCommand(), a.doctorCommand(), a.trustCommand())
 	addGroup(root, "Read and check results:", a.showCommand(), a.viewCommand(), a.compareCommand(), a.reportCommand(), a.replayCommand(), a.resumeCommand(), a.rescoreCommand(), a.mergeCommand())
 	addGroup(root, "Share packs:", a.buildCommand(), a.inspectCommand())
 	return a.execute(root)

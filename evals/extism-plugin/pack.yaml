@@ -1,0 +1,2 @@
+name: extism-plugin
+description: A stock Extism plugin that speaks the ABI without an SDK
