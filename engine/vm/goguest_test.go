@@ -61,7 +61,7 @@ func TestGoGuest(t *testing.T) {
 	random := func(seed byte) string {
 		return attemptWith(context.Background(), warm, Call{Input: []byte("random"), Seed: [32]byte{seed}}, &testHost{}).printed
 	}
-	if random(1) != random(1) || random(1) == random(2) {
-		t.Errorf("seeds 1, 1 and 2 gave %q, %q and %q", random(1), random(1), random(2))
+	if first, again, other := random(1), random(1), random(2); first != again || first == other {
+		t.Errorf("seeds 1, 1 and 2 gave %q, %q and %q", first, again, other)
 	}
 }

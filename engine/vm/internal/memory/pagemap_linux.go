@@ -26,7 +26,7 @@ type scanRequest struct {
 }
 
 type region struct {
-	start, end, categories uint64
+	start, end, _ uint64
 }
 
 // scan asks the kernel which pages of a private mapping have been written.
