@@ -4,22 +4,31 @@ import (
 	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 )
 
-// ownGrowth is what a call may grow by before it draws on the budget.
-const ownGrowth = 2 << 20
+const (
+	// ownGrowth is what a call may grow by before it draws on the budget.
+	ownGrowth = 2 << 20
+	// mostInstances keeps their mappings well within the 65,530 that Linux allows a process.
+	mostInstances = 4096
+)
 
 // budget shares the host's memory between calls, so that limits times
 // concurrency cannot exhaust it. A call grows into the common part while that
-// lasts. Then it waits for enough of the reserve to reach its limits, and so
-// never waits again: whoever holds the reserve can always finish.
+// lasts. Then it takes enough of the reserve to reach its limits, and so never
+// waits again: whoever holds some reserve can finish, and others wait for that.
 type budget struct {
-	total           uint64
-	common, reserve *semaphore.Weighted
+	total uint64
+
+	mutex sync.Mutex
+	free  portion
+	// freed is closed by the next release. It is nil while nobody waits.
+	freed chan struct{}
 }
+
+type portion struct{ common, reserve uint64 }
 
 // The parts of the host's memory that snapshots, the common part and the reserve may take.
 const (
@@ -29,11 +38,7 @@ const (
 )
 
 func newBudget(total uint64) *budget {
-	return &budget{
-		total:   total,
-		common:  semaphore.NewWeighted(int64(total / commonShare)),
-		reserve: semaphore.NewWeighted(int64(total / reserveShare)),
-	}
+	return &budget{total: total, free: portion{total / commonShare, total / reserveShare}}
 }
 
 // hostBudget is shared by every image in the process.
@@ -51,41 +56,63 @@ var hostBudget = sync.OnceValue(func() *budget {
 
 // concurrency assumes that every call writes to all of its image.
 func (b *budget) concurrency(imageBytes int) int {
-	return int(max(b.total/imagesShare/(uint64(imageBytes)+ownGrowth+2*firstStack), 1))
+	each := uint64(imageBytes) + ownGrowth + 2*firstStack
+	return int(min(max(b.total/imagesShare/each, 1), mostInstances))
 }
 
-// claim is one call's part of the budget.
+// claim is one call's growth, and its part of the budget.
 type claim struct {
-	grown           uint64
-	common, reserve int64
+	grown uint64
+	held  portion
 }
 
 // claimHostMemory waits until the host can bear the growth.
 func (in *instance) claimHostMemory(growth uint64) {
-	b, c := in.budget, &in.claim
-	c.grown += growth
-	missing := int64(c.grown) - ownGrowth - c.common
-	if missing <= 0 || c.reserve > 0 {
-		return
-	}
-	if b.common.TryAcquire(missing) {
-		c.common += missing
+	c := &in.claim
+	if c.grown += growth; c.grown <= ownGrowth || c.held.reserve > 0 {
 		return
 	}
 	most := in.limits.Get(limits.Memory) + stackCost*in.limits.Get(limits.Stack)
-	weight := int64(min(most, b.total/reserveShare))
-	if err := b.reserve.Acquire(in.ctx, weight); err != nil {
-		in.Abort(err)
+	for freed := in.budget.cover(c, most); freed != nil; freed = in.budget.cover(c, most) {
+		select {
+		case <-freed:
+		case <-in.ctx.Done():
+			in.Abort(in.ctx.Err())
+		}
 	}
-	c.reserve = weight
+}
+
+// cover extends a claim to all of its growth, or else returns a channel to wait on.
+func (b *budget) cover(c *claim, most uint64) <-chan struct{} {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if missing := c.grown - ownGrowth - c.held.common; missing <= b.free.common {
+		b.free.common -= missing
+		c.held.common += missing
+		return nil
+	}
+	if slot := min(most, b.total/reserveShare); slot <= b.free.reserve {
+		b.free.reserve -= slot
+		c.held.reserve = slot
+		return nil
+	}
+	if b.freed == nil {
+		b.freed = make(chan struct{})
+	}
+	return b.freed
 }
 
 func (b *budget) release(c *claim) {
-	if c.common > 0 {
-		b.common.Release(c.common)
+	if c.held == (portion{}) {
+		return
 	}
-	if c.reserve > 0 {
-		b.reserve.Release(c.reserve)
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.free.common += c.held.common
+	b.free.reserve += c.held.reserve
+	c.held = portion{}
+	if b.freed != nil {
+		close(b.freed)
+		b.freed = nil
 	}
-	*c = claim{}
 }

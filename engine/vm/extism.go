@@ -101,7 +101,10 @@ func guardFunction(name string) (hostFunction, bool) {
 	case "var_set":
 		return guard("II:", func(k *kernel, s []uint64) { k.setVar(s[0], s[1]) })
 	case "config_get":
-		return guard("I:I", func(_ *kernel, s []uint64) { s[0] = 0 })
+		return guard("I:I", func(k *kernel, s []uint64) {
+			k.free(s[0])
+			s[0] = 0
+		})
 	case "get_log_level", "http_status_code":
 		// Level 0 lets every message through.
 		return guard(":i", func(_ *kernel, s []uint64) { s[0] = 0 })

@@ -25,7 +25,7 @@ func TestPluginMessages(t *testing.T) {
 			m.call("send", m.call("input_offset")).Op(w.LocalSet, 0),
 			m.report(m.call("length", local(0))), m.report(m.call("load_u64", local(0))), m.report(widen(m.call("load_u8", local(0).I64(8).Op(w.I64Add)))),
 			m.report(m.call("input_length")), m.report(m.call("input_load_u64", 1)), m.report(widen(m.call("input_load_u8", 9))),
-			m.report(m.call("config_get", local(0))),
+			m.report(m.call("config_get", m.call("alloc", 1))),
 			m.do("log_warn", local(0)), store(100, constant(5<<32|2)), m.do("fd_write", 1, 100, 1, 200),
 		), options)
 		got := repeatable(t, image, "AAAAAAAAB")

@@ -131,7 +131,7 @@ func TestHungryAttemptsTakeTurns(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if !image.budget.common.TryAcquire(4<<20) || !image.budget.reserve.TryAcquire(4<<20) {
+	if image.budget.free != newBudget(image.budget.total).free {
 		t.Error("the budget was not all given back")
 	}
 }

@@ -135,7 +135,12 @@ func (l *loader) prepareOrAbandon(ctx context.Context, module []byte) (guest, er
 }
 
 // prepare returns the guest as it is before any of its code has run.
-func (l *loader) prepare(ctx context.Context, module []byte) (guest, error) {
+func (l *loader) prepare(ctx context.Context, module []byte) (_ guest, err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = hostPanic(recovered)
+		}
+	}()
 	key := cacheKey("module", module)
 	if fresh, found := l.restore(key); found {
 		return fresh, nil

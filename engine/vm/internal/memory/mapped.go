@@ -69,7 +69,8 @@ func mapOver(bytes []byte, descriptor, flags int) error {
 type mapped struct {
 	template *sharedFile
 	reserved []byte
-	usable   int
+	// usable bytes are readable and writable. Those beyond reached are untouched.
+	usable, reached int
 	history
 }
 
@@ -83,6 +84,7 @@ func (m *mapped) Resize(size int) ([]byte, error) {
 		}
 		m.usable = size
 	}
+	m.reached = max(m.reached, size)
 	return m.reserved[:size:size], nil
 }
 

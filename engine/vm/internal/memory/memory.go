@@ -19,7 +19,7 @@ type sharedPages interface {
 type Linear interface {
 	// Resize returns the first size bytes. Those beyond the template start as zero.
 	Resize(size int) ([]byte, error)
-	// Reset undoes every write.
+	// Reset undoes every write. The memory must be resized before it is used again.
 	Reset() error
 	Close() error
 }

@@ -15,7 +15,6 @@ const (
 	pageIsFile    = 1 << 2
 	pageIsPresent = 1 << 3
 	pageIsSwapped = 1 << 4
-	pageIsZero    = 1 << 5
 )
 
 type scanRequest struct {
@@ -59,12 +58,18 @@ func (s *scan) findWritten(bytes []byte, most int) bool {
 		start: start, end: start + uint64(len(bytes)),
 		regions: &s.regions[0], regionCount: uint64(len(s.regions)),
 		maxPages: uint64(most / os.Getpagesize()),
-		inverted: pageIsFile | pageIsZero, allOf: pageIsFile | pageIsZero,
-		anyOf: pageIsPresent | pageIsSwapped,
+		inverted: pageIsFile, allOf: pageIsFile, anyOf: pageIsPresent | pageIsSwapped,
 	}
-	found, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(descriptor), pagemapScan, uintptr(unsafe.Pointer(&s.request)))
-	s.found = int(found)
-	return errno == 0 && s.request.walkEnd == s.request.end
+	s.found, err = ioctl(descriptor, pagemapScan, unsafe.Pointer(&s.request))
+	return err == nil && s.request.walkEnd == s.request.end
+}
+
+func ioctl(descriptor int, request uintptr, argument unsafe.Pointer) (int, error) {
+	result, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(descriptor), request, uintptr(argument))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(result), nil
 }
 
 // spans yields the offsets at which each run of written pages starts and ends.

@@ -25,8 +25,10 @@ func (*mapped) prepare() {}
 // Reset maps everything anew, as madvise keeps private pages on macOS.
 func (m *mapped) Reset() error {
 	size := len(m.template.bytes)
+	grown := m.reserved[size:max(m.reached, size)]
+	m.reached = 0
 	return errors.Join(
 		mapOver(m.reserved[:size], int(m.template.file.Fd()), unix.MAP_PRIVATE),
-		mapOver(m.reserved[size:m.usable], -1, anonymous),
+		mapOver(grown, -1, anonymous),
 	)
 }

@@ -6,8 +6,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mostKept is how many written bytes an idle memory may hold on to.
-const mostKept = 4 << 20
+const (
+	// mostKept is how many written bytes an idle memory may hold on to.
+	mostKept = 4 << 20
+	// mostUses bounds the pages that stay mapped only because they were once read.
+	mostUses = 256
+)
 
 func namelessFile() (*os.File, error) {
 	descriptor, err := unix.MemfdCreate("wasmeval-image", unix.MFD_CLOEXEC)
@@ -17,29 +21,34 @@ func namelessFile() (*os.File, error) {
 	return os.NewFile(uintptr(descriptor), "wasmeval-image"), nil
 }
 
+// history covers the time since pages were last discarded.
 type history struct {
-	// firstUse is how many bytes were written by the first use since a discard.
+	uses int
+	// firstUse is how many bytes the first use wrote.
 	firstUse int
 }
 
-// prepare is only advice: a huge page makes one written byte cost 2 MiB.
-func (m *mapped) prepare() { _ = unix.Madvise(m.reserved, unix.MADV_NOHUGEPAGE) }
+// prepare asks for pages to be mapped one at a time. The system may refuse.
+func (m *mapped) prepare() {
+	_ = unix.Madvise(m.reserved, unix.MADV_NOHUGEPAGE)
+	disableFaultAround(m.reserved[:len(m.template.bytes)])
+}
 
 // Reset copies the template over the written pages, which stay private. That
 // costs a tenth as much as discarding them and faulting them in again.
 func (m *mapped) Reset() error {
-	bytes := m.reserved[:m.usable]
+	bytes := m.reserved[:m.reached]
 	scan := newScan()
 	defer scan.release()
 	if !scan.findWritten(bytes, mostKept) {
 		return m.discard()
 	}
 	written := scan.size()
-	if m.firstUse == 0 {
+	if m.uses++; m.uses == 1 {
 		m.firstUse = written
 	}
 	// Pages that only earlier uses wrote pile up, and each is copied every time.
-	if written > m.firstUse+m.firstUse/2+128<<10 {
+	if written > m.firstUse+m.firstUse/2+128<<10 || m.uses == mostUses {
 		return m.discard()
 	}
 	template := m.template.bytes
@@ -51,6 +60,7 @@ func (m *mapped) Reset() error {
 }
 
 func (m *mapped) discard() error {
-	m.firstUse = 0
-	return unix.Madvise(m.reserved[:m.usable], unix.MADV_DONTNEED)
+	touched := m.reserved[:m.reached]
+	m.history, m.reached = history{}, 0
+	return unix.Madvise(touched, unix.MADV_DONTNEED)
 }
