@@ -99,6 +99,10 @@ func TestAttemptInFull(t *testing.T) {
 			}}},
 		},
 	}
+	attempt.Evidence.Effects = append(attempt.Evidence.Effects,
+		record.Effect{Kind: record.SandboxEffect, Request: wire.Raw(`{"op":"write","files":[{"path":"test.py"}]}`), Reply: wire.Raw(`{}`)},
+		record.Effect{Kind: record.SandboxEffect, Request: wire.Raw(`{"op":"run","command":"pytest","args":["-q"]}`), Reply: wire.Raw(`{"stdout":"F\n1 failed","exitCode":1}`)},
+		record.Effect{Kind: record.JudgeEffect, Request: wire.Raw(`{"method":"closedQA","reference":"Is it brief?"}`), Reply: wire.Raw(`{"score":1,"reasons":"One word."}`)})
 	var out bytes.Buffer
 	terminal := report.NewTerminal(&out, io.Discard, report.TerminalOptions{})
 	terminal.Attempt(attempt)

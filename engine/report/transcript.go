@@ -3,13 +3,17 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/wasmeval/wasmeval/hostfns/judge"
 	"github.com/wasmeval/wasmeval/hostfns/record"
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 // Patch returns a change as the hunks of a unified diff.
@@ -85,11 +89,67 @@ func (p *page) effects(effects []record.Effect) {
 		if effect.Turn != nil {
 			p.turn(effect.Turn)
 		}
-		p.field(2, clip(inline(string(effect.Kind)), 9), dim, string(effect.Request))
-		p.field(2, "reply", dim, string(effect.Reply))
+		switch effect.Kind {
+		case record.JudgeEffect:
+			p.judgement(effect)
+		case record.SandboxEffect:
+			p.sandboxStep(effect)
+		}
 		if effect.Error != nil {
 			p.fault(2, effect.Error)
 		}
+	}
+}
+
+// A message that is absent or of another shape leaves its fields empty.
+func decodeEffect(effect record.Effect, request, reply any) {
+	_ = wire.Unmarshal(effect.Request, request)
+	_ = wire.Unmarshal(effect.Reply, reply)
+}
+
+func (p *page) judgement(effect record.Effect) {
+	var request judge.Request
+	var verdict judge.Verdict
+	decodeEffect(effect, &request, &verdict)
+	asked := strings.TrimSpace(string(request.Method) + " " + request.Reference)
+	for _, criterion := range request.Criteria {
+		asked += "\n" + criterion.Criterion
+	}
+	p.field(2, "judge", magenta, asked)
+	if effect.Error == nil {
+		p.field(2, "verdict", plain, fmt.Sprintf("%.4g: %s", verdict.Score, verdict.Reasons))
+	}
+}
+
+func (p *page) sandboxStep(effect record.Effect) {
+	var request struct {
+		Op      string          `json:"op"`
+		Command string          `json:"command"`
+		Args    []string        `json:"args"`
+		Script  string          `json:"script"`
+		Path    string          `json:"path"`
+		Asset   string          `json:"asset"`
+		Files   []record.Change `json:"files"`
+	}
+	var reply struct {
+		Stdout   string `json:"stdout"`
+		Stderr   string `json:"stderr"`
+		ExitCode int    `json:"exitCode"`
+	}
+	decodeEffect(effect, &request, &reply)
+	if request.Op == "changes" {
+		// The host's own look at the end is shown as the files changed.
+		return
+	}
+	words := append([]string{request.Op, cmp.Or(request.Command, request.Script, request.Path, request.Asset)}, request.Args...)
+	for _, file := range request.Files {
+		words = append(words, file.Path)
+	}
+	p.field(2, "sandbox", magenta, strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "))
+	p.field(2, "stdout", dim, reply.Stdout)
+	p.field(2, "stderr", dim, reply.Stderr)
+	if reply.ExitCode != 0 {
+		p.field(2, "exit code", red, strconv.Itoa(reply.ExitCode))
 	}
 }
 

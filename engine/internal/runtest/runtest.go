@@ -113,7 +113,9 @@ var Hostile = []string{
 // HostileSpec is a run that has text in every place that a pack, a model or a
 // forger can put it. Its attempts fail, error, are skipped, pass and are unrun.
 func HostileSpec(text string) Spec {
-	raw, _ := wire.Marshal(map[string]string{text: text})
+	raw, _ := wire.Marshal(map[string]any{
+		text: text, "op": text, "script": text, "stdout": text, "exitCode": 1, "method": text, "reference": text, "reasons": text, "choice": text,
+	})
 	files := []transcript.File{{Filename: text, MimeType: text, Data: []byte(text)}}
 	problem := &fault.Error{Code: fault.Code(text), Message: text, Hint: text, Stack: text}
 	return Spec{

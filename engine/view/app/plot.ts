@@ -37,7 +37,8 @@ export function plot(entrants: Entrant[]): HTMLElement {
   const [switches, body] = [h("span", "switches"), h("div", "plot")];
   const draw = (): void => {
     const known = X_AXES.filter((axis) => entrants.some(({ agent }) => axis.of(agent) !== undefined));
-    const xAxis = known.find((axis) => axis === chosen.x) ?? known[0];
+    const spreads = (axis: Axis): boolean => entrants.some(({ agent }) => axis.of(agent));
+    const xAxis = known.find((axis) => axis === chosen.x) ?? known.find(spreads) ?? known[0];
     const choose = (label: string, pressed: boolean, change: Partial<typeof chosen>): Child => {
       const onclick = (): void => {
         Object.assign(chosen, change);

@@ -103,9 +103,12 @@ function turnFooter({ status, usage, data }: Turn, durationMs: number): Child {
 }
 
 function sandboxStep({ request, reply, error }: Effect): Child {
-  const { op, command, args, script, path, asset } = fields(request);
+  const { op, command, args, script, path, asset, files } = fields(request);
+  // The host's own look at the end is shown as the files changed.
+  if (op === "changes" && !error) return null;
+  const written = Array.isArray(files) ? files.map((file) => fields(file).path) : [];
   const { stdout, stderr, exitCode, timedOut } = fields(reply);
-  const line = [command, args, script, path, asset]
+  const line = [command, args, script, path, asset, written]
     .flat()
     .filter((part) => typeof part === "string")
     .join(" ");
