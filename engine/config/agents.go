@@ -147,9 +147,16 @@ func (s *Setup) addAgent(name string, source AgentSource) error {
 	}
 	s.AgentSources = append(s.AgentSources, source)
 	s.Agents = append(s.Agents, store.Subject{
-		Name: unique, Spec: public.Spec, Model: source.ModelName(), ReasoningEffort: source.ReasoningEffort, Flags: source.Flags, Fingerprint: mark,
+		Name: unique, Spec: public.Spec, Model: source.model(), ReasoningEffort: source.ReasoningEffort, Flags: source.Flags, Fingerprint: mark,
 	})
 	return nil
+}
+
+func (s AgentSource) model() string {
+	if coding.Handles(s.Spec) {
+		return coding.ModelName(s.Config)
+	}
+	return s.ModelName()
 }
 
 // definingFile is the file that is the agent, if there is one.

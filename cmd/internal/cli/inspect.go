@@ -72,7 +72,7 @@ func labelOf(loaded *pack.Pack, source string) *label {
 			needed[need] = true
 		}
 	}
-	words := []string{"wasmeval run", shellWord(agent.SafeSpec(source)), "--agent SPEC"}
+	words := []string{"wasmeval run", report.ShellWord(agent.SafeSpec(source)), "--agent SPEC"}
 	if read.Signer != "" {
 		words = append(words, "--key", read.Signer)
 	}

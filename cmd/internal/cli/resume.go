@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasmeval/wasmeval/engine"
+	"github.com/wasmeval/wasmeval/engine/report"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
@@ -52,7 +53,7 @@ func (a *app) resumeOptions(run *store.Run, f *requestFlags) (engine.Options, er
 	}
 	if !a.trust.Run(run) {
 		return engine.Options{}, fault.New(fault.Denied, "%s is not trusted, and resuming it would use the agents and grants that it names", run.Dir).
-			WithHint("read them with `wasmeval trust --show %[1]s`, then run `wasmeval trust %[1]s`", shellWord(run.Dir))
+			WithHint("read them with `wasmeval trust --show %[1]s`, then run `wasmeval trust %[1]s`", report.ShellWord(run.Dir))
 	}
 	if started.Redacted && len(f.Agents) == 0 {
 		return engine.Options{}, fault.New(fault.Usage, "the run's agent has credentials in its spec, which a run does not keep").

@@ -11,6 +11,7 @@ import (
 	"github.com/wasmeval/wasmeval/engine/build"
 	"github.com/wasmeval/wasmeval/engine/config"
 	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/engine/report"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
@@ -45,7 +46,7 @@ func (a *app) findSettings(workDir, project, configPath string) (*settings, erro
 		case standing == config.Changed && len(ignored) > 0:
 			// To go on without the config could drop its budget or its required keys.
 			return nil, fault.New(fault.Denied, "the commands, endpoints or grants in %s have changed since it was trusted", shortPath(dir)).
-				WithHint("read them with `wasmeval trust --show %[1]s`, then run `wasmeval trust %[1]s`", shellWord(shortPath(dir)))
+				WithHint("read them with `wasmeval trust --show %[1]s`, then run `wasmeval trust %[1]s`", report.ShellWord(shortPath(dir)))
 		case standing == config.Trusted:
 			found.environ = found.environ.Filled(folder.Dotenv)
 			if found.config == nil {
@@ -53,7 +54,7 @@ func (a *app) findSettings(workDir, project, configPath string) (*settings, erro
 			}
 		case len(ignored) > 0:
 			a.note("note: ignoring %s in %s, which is not trusted; `wasmeval trust %s` trusts it",
-				strings.Join(ignored, " and "), shortPath(dir), shellWord(shortPath(dir)))
+				strings.Join(ignored, " and "), shortPath(dir), report.ShellWord(shortPath(dir)))
 		}
 		found.projectTrusted = dir == project && standing == config.Trusted
 	}

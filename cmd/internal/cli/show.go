@@ -52,6 +52,7 @@ func (a *app) showCommand() *cobra.Command {
 			var terminal *report.Terminal
 			if !asJSON {
 				terminal = a.terminal(a.Stdout, report.TerminalOptions{})
+				terminal.Reading(run.Header)
 			}
 			if args[1] == "" {
 				err = showAll(run, out, terminal)

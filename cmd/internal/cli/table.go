@@ -3,9 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
-	"sync"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -41,14 +39,4 @@ func plural(count int, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(int64(count)) + " " + noun
-}
-
-var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w@%+=:,./-]+$`) })
-
-// shellWord quotes a word for a command that the operator may paste.
-func shellWord(word string) string {
-	if plainWord().MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
