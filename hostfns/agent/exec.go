@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wasmeval/wasmeval/hostfns/agent/internal/child"
+	"github.com/wasmeval/wasmeval/hostfns/internal/remote"
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
 )
 
@@ -31,6 +32,7 @@ type execAgent struct {
 	choosing chan struct{}
 	freed    chan struct{}
 	answered atomic.Bool
+	deaths   atomic.Int64
 
 	mu      sync.Mutex
 	workers []*worker
@@ -70,9 +72,11 @@ func (a *execAgent) check(ctx context.Context) error {
 
 func (a *execAgent) ended(cause error) error {
 	err := a.failure(cause)
-	if exit, exited := errors.AsType[*child.ExitError](cause); exited && exit.IsNotFound() && !a.answered.Load() {
-		err.Fatal, err.Hint = true, "check the command"
-	} else if exited && exit.Code == 0 {
+	exit, exited := errors.AsType[*child.ExitError](cause)
+	if exited && !a.answered.Load() {
+		err.Fatal, err.Hint = exit.IsNotFound() || a.deaths.Add(1) >= remote.HopelessAfter, "check the command"
+	}
+	if exited && exit.Code == 0 {
 		err.Hint = "the command must keep running, and answer each line of its input with one line"
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/internal/remote"
 	"github.com/wasmeval/wasmeval/hostfns/testenv"
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
 )
@@ -88,7 +89,7 @@ func expectTurn(t *testing.T, session Session, input transcript.Input, want stri
 	return turn
 }
 
-func expectFault(t *testing.T, err error, code fault.Code, words string) *fault.Error {
+func expectFault(t *testing.T, err error, code fault.Code, words string) (fatal bool) {
 	t.Helper()
 	coded, ok := errors.AsType[*fault.Error](err)
 	if !ok || coded.Code != code || !strings.Contains(coded.Message+" "+coded.Hint, words) {
@@ -97,7 +98,17 @@ func expectFault(t *testing.T, err error, code fault.Code, words string) *fault.
 	if strings.Contains(coded.Message+coded.Hint, "CANARY") {
 		t.Errorf("the key is in %q", coded.Message)
 	}
-	return coded
+	return coded.Fatal
+}
+
+// expectHopeless checks that a dead agent errors some turns, and then stops the run.
+func expectHopeless(t *testing.T, agent Agent, words string) {
+	t.Helper()
+	for turn := 1; turn <= remote.HopelessAfter; turn++ {
+		if fatal := expectFault(t, sendOnce(t, agent, "hi"), fault.Agent, words); fatal != (turn == remote.HopelessAfter) {
+			t.Fatalf("turn %d: fatal is %v", turn, fatal)
+		}
+	}
 }
 
 // sendOnce returns the error of a new session's first turn.

@@ -125,9 +125,9 @@ func TestWhichFailuresAreRetriedAndWhichStopTheRun(t *testing.T) {
 			w.Header().Set("Retry-After", "0")
 			http.Error(w, test.body, test.status)
 		})
-		err := expectFault(t, sendOnce(t, mustOpen(t, configFor(test.kind, server.URL), Env{Retries: 2}), "hi"), fault.Agent, strconv.Itoa(test.status))
-		if len(server.Requests()) != test.tries || err.Fatal != test.fatal {
-			t.Errorf("%+v: %d tries, fatal %v: %v", test, len(server.Requests()), err.Fatal, err)
+		fatal := expectFault(t, sendOnce(t, mustOpen(t, configFor(test.kind, server.URL), Env{Retries: 2}), "hi"), fault.Agent, strconv.Itoa(test.status))
+		if len(server.Requests()) != test.tries || fatal != test.fatal {
+			t.Errorf("%+v: %d tries, fatal %v", test, len(server.Requests()), fatal)
 		}
 	}
 }
@@ -136,9 +136,8 @@ func TestServerThatIsDownStopsTheRun(t *testing.T) {
 	server := httptest.NewServer(nil)
 	server.Close()
 	config := Config{Spec: server.URL}
-	if err := expectFault(t, sendOnce(t, mustOpen(t, config, Env{Retries: 1}), "hi"), fault.Agent, "tried 2 times"); !err.Fatal {
-		t.Error("not fatal")
-	}
+	expectFault(t, sendOnce(t, mustOpen(t, config, Env{Retries: 1}), "hi"), fault.Agent, "tried 2 times")
+	expectHopeless(t, mustOpen(t, config, Env{}), "cannot be reached")
 	expectFault(t, Check(t.Context(), config, Env{}), fault.Agent, "cannot be reached")
 }
 

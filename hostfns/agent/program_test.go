@@ -96,7 +96,7 @@ func TestExecFailuresStayWithTheirSessions(t *testing.T) {
 		"die": "exit status 1; its standard error ended:\nlost [redacted]", "junk": "logs belong on standard error", "log": `needs "status"`,
 		"stale": "answers no request", "flood": "more than 64 MiB", "error": "no such customer",
 	} {
-		if err := expectFault(t, sendOnce(t, agent, prompt), fault.Agent, words); err.Fatal {
+		if expectFault(t, sendOnce(t, agent, prompt), fault.Agent, words) {
 			t.Errorf("%s stops the run", prompt)
 		}
 		next := agent.NewSession(SessionOptions{})
@@ -130,10 +130,10 @@ func TestExecCommandThatCannotRun(t *testing.T) {
 		t.Skip("uses sh")
 	}
 	missing := Config{Spec: "exec:./absent --api-key " + canary}
-	if err := expectFault(t, sendOnce(t, mustOpen(t, missing, variables()), "hi"), fault.Agent, "check the command"); !err.Fatal {
+	if !expectFault(t, sendOnce(t, mustOpen(t, missing, variables()), "hi"), fault.Agent, "check the command") {
 		t.Error("a missing command does not stop the run")
 	}
-	expectFault(t, sendOnce(t, mustOpen(t, Config{Spec: "exec:true"}, variables()), "hi"), fault.Agent, "must keep running")
+	expectHopeless(t, mustOpen(t, Config{Spec: "exec:true"}, variables()), "must keep running")
 }
 
 type lockedBuffer struct {
@@ -221,7 +221,7 @@ func TestNode(t *testing.T) {
 
 	expectFault(t, Check(t.Context(), Config{Spec: "node:syntax.ts"}, env), fault.Usage, "syntax.ts:2:")
 	expectFault(t, Check(t.Context(), Config{Spec: "node:empty.mjs"}, env), fault.Agent, "default export")
-	if err := expectFault(t, Check(t.Context(), Config{Spec: "node:missing.ts"}, env), fault.Agent, "absent-package"); !err.Fatal {
+	if !expectFault(t, Check(t.Context(), Config{Spec: "node:missing.ts"}, env), fault.Agent, "absent-package") {
 		t.Error("an agent that does not load does not stop the run")
 	}
 }

@@ -26,6 +26,9 @@ import (
 // MaxReplyBytes bounds what one reply may hold.
 const MaxReplyBytes = 64 << 20
 
+// HopelessAfter is how many turns may find an agent dead, with none answered, before the run stops.
+const HopelessAfter = 32
+
 const (
 	connectTimeout   = 10 * time.Second
 	mostIdleConns    = 4096
@@ -57,7 +60,8 @@ type Client struct {
 	transport *http.Transport
 	throttle  throttle
 	// slowest is the longest that a good reply has taken; 0 until there is one.
-	slowest atomic.Int64
+	slowest   atomic.Int64
+	unreached atomic.Int64
 }
 
 // New does no I/O.
@@ -233,6 +237,9 @@ func (c *Client) explain(failed *failure, tries int, unsafe bool) error {
 	}
 	err := fault.New(fault.Agent, "%s", c.Secrets.Text(message))
 	err.Hint, err.Fatal = failed.hint, failed.fatal
+	if failed.unreachable && !c.hasWorked() {
+		err.Fatal = c.unreached.Add(1) >= HopelessAfter
+	}
 	switch {
 	case err.Hint != "" || !failed.transient:
 	case unsafe:

@@ -30,9 +30,10 @@ type failure struct {
 	// transient means that another try might work; fatal, that no request will.
 	transient, fatal bool
 	// untouched means that the server surely did not act on the request.
-	untouched bool
-	billed    bool
-	stalled   bool
+	untouched   bool
+	billed      bool
+	stalled     bool
+	unreachable bool
 	// limited means a 429, and wait is the delay that the server asked for.
 	limited bool
 	wait    time.Duration
@@ -81,7 +82,7 @@ func (c *Client) unreachable(err error) *failure {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	return &failure{
 		message: "cannot be reached: " + err.Error(), hint: "check the address, and that the server is running",
-		transient: !untrusted, untouched: true, fatal: !c.hasWorked(),
+		transient: !untrusted, untouched: true, unreachable: true,
 	}
 }
 

@@ -1,39 +1,11 @@
 // What a node: agent gets from "wasmeval/adapter" or "niceeval/adapter".
+import type { Attachment, InputRequest, StreamEvent, TurnStatus, Usage } from "wasmeval";
 
-export interface InputRequest {
-  id?: string;
-  prompt?: string;
-  display?: string;
-  action?: string;
-  input?: unknown;
-  options?: { id: string; label?: string }[];
-}
-
-export type StreamEvent =
-  | { type: "message"; role: "assistant" | "user"; text: string }
-  | { type: "action.called"; callId: string; name: string; input: unknown; tool?: string }
-  | { type: "action.result"; callId: string; output?: unknown; status: "completed" | "failed" | "rejected" }
-  | { type: "subagent.called"; callId: string; name: string; remoteUrl?: string }
-  | { type: "subagent.completed"; callId: string; output?: unknown; status: "completed" | "failed" }
-  | { type: "input.requested"; request: InputRequest }
-  | { type: "thinking"; text: string }
-  | { type: "compaction"; reason?: string }
-  | { type: "error"; message: string };
-
-export interface Usage {
-  /** Excludes the cache counts. */
-  inputTokens: number;
-  outputTokens: number;
-  cacheReadTokens?: number;
-  cacheWriteTokens?: number;
-  reasoningTokens?: number;
-  requests?: number;
-  costUSD?: number;
-}
+export type { InputRequest, StreamEvent, Usage };
 
 export interface Turn {
   events: StreamEvent[];
-  status: "completed" | "failed" | "waiting";
+  status: TurnStatus;
   data?: unknown;
   usage?: Usage;
   sessionId?: string;
@@ -42,7 +14,7 @@ export interface Turn {
 
 export interface TurnInput {
   text: string;
-  files?: { filename?: string; mimeType: string; dataBase64: string }[];
+  files?: Attachment[];
   responses?: { requestId: string; optionId?: string; text?: string }[];
   /** A JSON Schema that asks for structured output in the turn's `data`. */
   schema?: unknown;
