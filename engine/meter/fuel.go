@@ -13,11 +13,13 @@ const (
 	unit = 4 * tick
 
 	// slack is the most that is paid ahead for a branch that may not be taken.
-	slack = 48 * unit
+	slack = 32 * unit
 	// loopSlack is the same for the way out of a loop, which every turn would pay.
 	loopSlack = 6 * unit
 	// maxUnchecked is the most work along any path between two checks in one function.
 	maxUnchecked = 2_000 * unit
+	// maxUncheckedLeaf is the most work that a function may do with no check of its own.
+	maxUncheckedLeaf = 200 * unit
 
 	loopCost  = 4 * unit
 	callCost  = 12 * unit
@@ -113,9 +115,6 @@ func (f *function) planCharges(flow *flow) (entry charge, charges []charge) {
 	return owed.pay(owed.unchecked > maxUncheckedLeaf), charges
 }
 
-// maxUncheckedLeaf is the most work that a function may do without a check of its own.
-const maxUncheckedLeaf = 200 * unit
-
 // startsPath reports whether a branch can lead to the code after the instruction.
 func startsPath(in *wasmbin.Instr, flow *flow) bool {
 	return in.Op == wasmbin.If || in.Op == wasmbin.Else || in.Op == wasmbin.BrIf ||
@@ -128,7 +127,10 @@ func (f *function) cost(in *wasmbin.Instr) int64 {
 	op := in.Op
 	values := int64(in.Pops) + int64(in.Pushes)
 	switch op {
-	case wasmbin.Nop, wasmbin.Block, wasmbin.Loop, wasmbin.Else, wasmbin.End, wasmbin.Drop,
+	case wasmbin.Nop, wasmbin.Block, wasmbin.Loop:
+		// A switch opens a block for each of its cases, and they compile to nothing.
+		return 0
+	case wasmbin.Else, wasmbin.End, wasmbin.Drop,
 		wasmbin.LocalGet, wasmbin.LocalSet, wasmbin.LocalTee, wasmbin.I32Const, wasmbin.I64Const,
 		wasmbin.I32WrapI64, wasmbin.I64ExtendI32U:
 		return tick

@@ -72,32 +72,37 @@ func TestResultsAndFuelArePinned(t *testing.T) {
 		summary, _ := checkSeed(t, seed)
 		digest.Write([]byte(summary))
 	}
-	if got, want := fmt.Sprintf("version %d: %.8x", Version, digest.Sum(nil)), "version 2: ba443f35955a0cf7"; got != want {
+	if got, want := fmt.Sprintf("version %d: %.8x", Version, digest.Sum(nil)), "version 3: 37f4ef02abfb172d"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-// TestRemainderSurvivesACall is code that wazero 1.12 gets wrong on arm64 unless it is metered.
-func TestRemainderSurvivesACall(t *testing.T) {
+// TestRemainderUnderRegisterPressure has code that wazero 1.12 gets wrong on arm64 unless it is metered.
+func TestRemainderUnderRegisterPressure(t *testing.T) {
+	const others = 40
 	minus := func(n int64) uint64 { return uint64(-n) }
 	for _, c := range []struct {
 		op         w.Opcode
 		a, b, want uint64
 	}{
-		{w.I32RemU, 56, 10, 6}, {w.I32RemS, minus(56), 10, 1<<32 - 6}, {w.I32RemS, 1 << 31, minus(1), 0},
-		{w.I32RemU, 1<<32 - 2, minus(1), 1<<32 - 2},
+		{w.I32RemU, 56, 10, 6}, {w.I32RemS, 1<<32 - 56, 10, 1<<32 - 6}, {w.I32RemS, 1 << 31, 1<<32 - 1, 0},
+		{w.I32RemU, 1<<32 - 2, 1<<32 - 1, 1<<32 - 2},
 		{w.I64RemU, 56, 10, 6}, {w.I64RemS, minus(56), 10, minus(6)}, {w.I64RemS, 1 << 63, minus(1), 0},
 	} {
-		m := withMain(*c.op.Signature(), nil, forward(2).Op(c.op).Op(w.Call, 1))
-		m.AddFunc(signature{}, nil, nil)
-		mask := uint64(math.MaxUint64)
-		if c.op < w.I64Add {
-			mask = math.MaxUint32
+		// The remainder is needed last, so it is the first value to lose its register.
+		fill := repeat(others, func(c code, i uint32) code { return c.I32(0).Op(w.I32Load, 2, 4*i).Op(w.LocalSet, 2+i) })
+		use := repeat(others, func(c code, i uint32) code { return c.I32(0).Op(w.LocalGet, 2+i).Op(w.I32Store, 2, 4*i) })
+		module := withMain(*c.op.Signature(), slices.Repeat(types(i32), others), slices.Concat(fill, forward(2).Op(c.op), use)).Encode()
+		run := func(in *instance) uint64 {
+			if c.op < w.I64Add {
+				return uint64(uint32(in.mustCall(t, "main", c.a, c.b)))
+			}
+			return in.mustCall(t, "main", c.a, c.b)
 		}
-		if plain := startPlain(t, compiler, m.Encode()).mustCall(t, "main", c.a&mask, c.b&mask) & mask; plain != c.want {
+		if plain := run(startPlain(t, compiler, module)); plain != c.want {
 			t.Logf("unmetered, opcode %#x of %#x and %#x gives %#x, not %#x", c.op, c.a, c.b, plain, c.want)
 		}
-		if got := startMetered(t, compiler, m.Encode()).mustCall(t, "main", c.a&mask, c.b&mask) & mask; got != c.want {
+		if got := run(startMetered(t, compiler, module)); got != c.want {
 			t.Errorf("opcode %#x of %#x and %#x gave %#x, want %#x", c.op, c.a, c.b, got, c.want)
 		}
 	}

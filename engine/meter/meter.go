@@ -5,7 +5,7 @@ package meter
 import "github.com/wasmeval/wasmeval/engine/wasmbin"
 
 // Version changes whenever the same module would be rewritten or charged differently.
-const Version = 2
+const Version = 3
 
 // The functions that a metered module imports. None has a result: to end the
 // guest, the host panics.

@@ -7,7 +7,7 @@ import (
 )
 
 // emitRemainder writes a - a/b*b. On arm64, wazero 1.12 computes a remainder in
-// two steps into one register, and when it spills that register it keeps the quotient.
+// two steps into one register, and loses the first if it spills that register between them.
 func (f *function) emitRemainder(i int) {
 	op := f.instrs[i].Op
 	t := op.Signature().Results[0]
