@@ -3,6 +3,7 @@ package limits
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +17,10 @@ import (
 // Name identifies a limit in flags, configs, manifests and run headers.
 type Name string
 
-// Every limit. All but Evals apply to each attempt.
+// Every limit. All but InitFuel and Evals apply to each attempt.
 const (
 	Fuel             Name = "fuel"
+	InitFuel         Name = "init-fuel"
 	Memory           Name = "memory"
 	Stack            Name = "stack"
 	Timeout          Name = "timeout"
@@ -51,10 +53,15 @@ type definition struct {
 	ownFlag  bool
 }
 
+// mostStack keeps clear of wazero's own ceiling of 50 MB, which a guest would
+// reach at a depth that depends on the CPU.
+const mostStack = 46 << 20
+
 var definitions = map[Name]definition{
-	Fuel:             {count, 10_000_000_000, 1 << 62, fault.Fuel, true},
+	Fuel:             {count, 20_000_000_000, 1 << 62, fault.Fuel, true},
+	InitFuel:         {count, 60_000_000_000, 1 << 62, fault.Fuel, false},
 	Memory:           {size, 256 << 20, 4<<30 - 64<<10, fault.Memory, true},
-	Stack:            {size, 46 << 20, 46 << 20, fault.Stack, false},
+	Stack:            {size, mostStack, mostStack, fault.Stack, false},
 	Timeout:          {milliseconds, 600_000, 30 * 24 * 3_600_000, fault.Timeout, true},
 	HostCalls:        {count, 100_000, 1 << 31, fault.Quota, false},
 	Sends:            {count, 200, 1 << 31, fault.Quota, false},
@@ -162,10 +169,12 @@ func (n Name) Parse(text string) (uint64, error) {
 	default:
 		var number float64
 		number, err = strconv.ParseFloat(strings.NewReplacer(",", "", "_", "").Replace(text), 64)
-		if number >= 1 {
+		if number != math.Trunc(number) {
+			err = strconv.ErrSyntax
+		} else if number >= 1 {
 			value = uint64(min(number, 1<<63))
 		}
-		example = "a number such as 500 or 5e9"
+		example = "a whole number such as 500 or 5e9"
 	}
 	if _, known := definitions[n]; known && err != nil {
 		return 0, fault.New(fault.Usage, "%q is not a valid %s limit", text, n).WithHint("give %s", example)

@@ -3,18 +3,23 @@ package limits
 // Tank is one attempt's fuel. The guest's instructions and the host's work on
 // its behalf draw on the same tank, from one goroutine.
 type Tank struct {
+	name        Name
 	limit, used uint64
 }
 
 // NewTank returns a full tank.
-func NewTank(l Limits) *Tank { return &Tank{limit: l.Get(Fuel)} }
+func NewTank(l Limits) *Tank { return &Tank{name: Fuel, limit: l.Get(Fuel)} }
+
+// NewInitTank returns a full tank for a pack's initialisation, whose work grows
+// with the number of evals.
+func NewInitTank(l Limits) *Tank { return &Tank{name: InitFuel, limit: l.Get(InitFuel)} }
 
 // Charge takes fuel for work that is about to be done. If there is too little,
 // it empties the tank and returns the fuel error.
 func (t *Tank) Charge(amount uint64) error {
 	if amount > t.Left() {
 		t.used = t.limit
-		return Limits{Fuel: t.limit}.Exceeded(Fuel)
+		return Limits{t.name: t.limit}.Exceeded(t.name)
 	}
 	t.used += amount
 	return nil
