@@ -31,6 +31,14 @@ type AgentSource struct {
 	Custom agent.Agent
 }
 
+// ModelName returns the model that the agent will use, or "".
+func (s AgentSource) ModelName() string {
+	if coding.Handles(s.Spec) {
+		return coding.ModelName(s.Config)
+	}
+	return s.Config.ModelName()
+}
+
 func isAgentSpec(spec string) bool { return agent.Handles(spec) || coding.Handles(spec) }
 
 func unknownAgent(word string, names []string) error {

@@ -23,8 +23,8 @@ import (
 //go:embed container_init.bash
 var initScript string
 
-// scratchDirs are where an ordinary user can write. Workdir comes first.
-var scratchDirs = []string{Workdir, "/tmp", "/var/tmp", "/dev/shm"}
+// scratchDirs are where an ordinary user can write. The user owns the first two; the engine makes the last.
+var scratchDirs = []string{Workdir, Home, "/tmp", "/var/tmp", "/dev/shm"}
 
 // containers runs sandboxes with the CLI of Docker or Podman. It puts no program
 // of the host's inside, so the host need not be Linux.
@@ -120,7 +120,7 @@ func (c *container) runArgs() []string {
 		args = append(args, "--mount", strings.TrimSpace(fields.String()))
 	}
 	args = append(args, "--entrypoint", "bash", c.Image, "-c", unixLines(initScript), "init",
-		strconv.Itoa(userID), number(c.limits.Get(limits.SandboxProcesses)), Home)
+		strconv.Itoa(userID), number(c.limits.Get(limits.SandboxProcesses)))
 	return append(args, scratchDirs...)
 }
 

@@ -1,9 +1,9 @@
 # Process 1 of a container. It answers each line of input with a line of
 # measurements, and exits, ending the container, when the host's pipe closes.
-# Arguments: the user, the process limit, the home folder, the writable folders.
-user=$1 most=$2 home=$3
-shift 3
-mkdir "$home" && chown "$user:$user" "$home" "$1" && chmod 755 "$1" || exit
+# Arguments: the user, the process limit, the writable folders.
+user=$1 most=$2
+shift 2
+chown "$user:$user" "$1" "$2" && chmod 755 "$1" "$2" || exit
 page=$(getconf PAGESIZE 2>/dev/null) || page=4096
 
 capped=max

@@ -44,9 +44,9 @@ func (s settings) systemLayout() layout {
 		}
 	}
 	args = append(args, "--proc", "/proc", "--dev", "/dev")
-	for _, dir := range warden.Scratch {
+	for i, dir := range warden.Scratch {
 		mode := "1777"
-		if dir == Workdir {
+		if i < warden.Owned {
 			mode = "0755"
 		}
 		args = append(args, "--perms", mode, "--size", strconv.FormatUint(s.limits.Get(limits.SandboxDisk), 10), "--tmpfs", dir)
@@ -97,6 +97,7 @@ func lend(programs []string) []string {
 			continue
 		}
 		link := filepath.Join(lentDir, "bin", name)
+		args = append(args, "--dir", filepath.Dir(link))
 		before, within, inPackage := strings.Cut(found, "/node_modules/")
 		switch {
 		case strings.HasPrefix(found, "/usr/"):

@@ -17,7 +17,7 @@ import (
 const Workdir = "/workspace"
 
 // Home is the home folder of every command. It starts empty.
-const Home = "/tmp/home"
+const Home = "/home/sandbox"
 
 // The user and group that commands run as, unless they ask for root.
 const userID = 1000

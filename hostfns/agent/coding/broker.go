@@ -160,7 +160,7 @@ func (b *broker) clientFor(sent http.Header) *remote.Client {
 		b.client.Close()
 	}
 	b.variant, b.client = variant.String(), remote.New(remote.Options{
-		URL: a.endpoint.BaseURL.JoinPath(a.api.route), Header: a.api.header(a.endpoint.Key, sent),
+		URL: a.url, Header: a.api.header(a.key, sent),
 		Secrets: a.secrets, Account: a.account, Retries: a.retries, StallTimeout: a.stallTimeout,
 		KeyHint: "check the key in " + a.keyEnv, NotFoundHint: "check the base URL, and name a model with --model",
 	})

@@ -17,7 +17,7 @@ func claudeCode() cli {
 	return cli{
 		programs:     []string{"claude", "node"},
 		npmPackage:   "@anthropic-ai/claude-code",
-		defaultModel: "claude-sonnet-4-5",
+		defaultModel: "claude-sonnet-5-5",
 		provider:     func(agent.Env) agent.Provider { return agent.Anthropic },
 		command:      claudeCommand,
 		parse:        func(stream []byte) (transcript.Turn, error) { return parseLines(stream, addClaudeLine) },

@@ -17,7 +17,7 @@ func codex() cli {
 	return cli{
 		programs:     []string{"codex", "node"},
 		npmPackage:   "@openai/codex",
-		defaultModel: "gpt-5-codex",
+		defaultModel: "gpt-5.5",
 		provider:     codexProvider,
 		command:      codexCommand,
 		parse:        parseCodex,
@@ -55,11 +55,13 @@ func codexCommand(call invocation) (sandbox.Command, []sandbox.File) {
 	// The broker retries.
 	args = append(args, "--config", fmt.Sprintf(
 		`model_providers.broker={name="broker",base_url=%q,env_key="BROKER_TOKEN",wire_api="responses",request_max_retries=0,stream_max_retries=0}`, call.brokerURL))
+	args = append(args, "--config", "analytics.enabled=false", "--config", "check_for_update_on_startup=false")
 	if call.System != "" {
 		set("developer_instructions", call.System)
 	}
 	if !call.network {
 		set("web_search", "disabled")
+		args = append(args, "--config", "features.plugins=false", "--config", "features.apps=false")
 	}
 	var files []sandbox.File
 	if call.schema != nil {

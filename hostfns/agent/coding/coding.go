@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -77,11 +78,11 @@ func ModelName(config agent.Config) string {
 type codingAgent struct {
 	cli
 	config       agent.Config
-	endpoint     agent.Endpoint
+	url          *url.URL
 	secrets      secret.Set
 	account      *spend.Account
 	retries      int
-	keyEnv       string
+	key, keyEnv  string
 	stallTimeout time.Duration
 	network      bool
 	// answered is set once the model has. Until then, a refusal stops the run.
@@ -105,8 +106,9 @@ func New(config agent.Config, env agent.Env) (agent.Agent, error) {
 	if err != nil {
 		return nil, err
 	}
+	endpoint.BaseURL.Path = cmp.Or(endpoint.BaseURL.Path, "/")
 	made := &codingAgent{
-		cli: found, config: config, endpoint: endpoint,
+		cli: found, config: config, url: endpoint.BaseURL.JoinPath(found.api.route), key: endpoint.Key,
 		secrets: secret.Set{}.With(endpoint.Key).With(secret.InURL(endpoint.BaseURL)...),
 		account: env.Ledger.Account(config.Model), retries: env.Retries, network: env.Grants.Has(limits.AllowNetwork),
 	}
@@ -170,12 +172,12 @@ type exit struct {
 }
 
 func (s *session) run(ctx context.Context, abort context.CancelCauseFunc, box sandbox.Sandbox, serving *broker, input transcript.Input) (exit, error) {
-	url, err := box.Serve(serving.open, serving)
+	address, err := box.Serve(serving.open, serving)
 	if err != nil {
 		return exit{}, err
 	}
 	command, files := s.agent.command(invocation{
-		Config: s.agent.config, brokerURL: url, token: serving.token, resume: s.id, schema: input.Schema, network: s.agent.network,
+		Config: s.agent.config, brokerURL: address, token: serving.token, resume: s.id, schema: input.Schema, network: s.agent.network,
 	})
 	if err := box.WriteFiles(ctx, files); err != nil {
 		return exit{}, err

@@ -121,7 +121,7 @@ func checkContent(value any, network bool) error {
 	case []any:
 		parts = value
 	case map[string]any:
-		if value["file_id"] != nil || value["type"] == "item_reference" || len(value) == 1 && value["id"] != nil {
+		if value["file_id"] != nil || value["type"] == "item_reference" || value["id"] != nil && value["type"] == nil && value["role"] == nil {
 			return errors.New("the request refers to something stored with the provider")
 		}
 		image, _ := value["image_url"].(string)

@@ -33,7 +33,6 @@ func confine(tasks string) {
 	// One byte, unlike none, also keeps core dumps from the host's crash reporter.
 	lower(unix.RLIMIT_CORE, 1)
 	unix.Umask(0o022)
-	must("making a home folder", unix.Mkdir("/tmp/home", 0o755))
 
 	must("refusing new privileges", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 	scopeSockets()
@@ -43,7 +42,9 @@ func confine(tasks string) {
 func become(user string) {
 	id, err := strconv.Atoi(user)
 	must("reading the user", err)
-	must("handing over the workspace", unix.Chown(Scratch[0], id, id))
+	for _, dir := range Scratch[:Owned] {
+		must("handing over "+dir, unix.Chown(dir, id, id))
+	}
 	must("dropping groups", syscall.Setgroups(nil))
 	must("changing group", syscall.Setresgid(id, id, id))
 	must("changing user", syscall.Setresuid(id, id, id))

@@ -2,7 +2,7 @@ package warden
 
 import "golang.org/x/sys/unix"
 
-const maxFDs = 4
+const maxFDs = 1 + len(Scratch)
 
 // Send writes one packet.
 func Send(socket int, kind byte, fds ...int) error {

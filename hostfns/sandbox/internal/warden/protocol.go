@@ -32,4 +32,7 @@ const (
 )
 
 // Scratch lists the file systems that a sandbox can write to.
-var Scratch = [...]string{"/workspace", "/tmp", "/dev/shm"}
+var Scratch = [...]string{"/workspace", "/home/sandbox", "/tmp", "/dev/shm"}
+
+// Owned is how many of Scratch belong to the sandbox's user.
+const Owned = 2
