@@ -1,6 +1,7 @@
 package coding
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/http/httptest"
@@ -61,7 +62,7 @@ func TestBrokerStopsTheRunOnlyForABadSetup(t *testing.T) {
 		made.answered.Store(answered)
 		b, ctx := startBroker(t, made)
 		ask(b, "POST", "/v1/messages", b.token, "{}")
-		err := b.close().err
+		err := cmp.Or(context.Cause(ctx), b.close().err)
 		wantError(t, err, fault.Agent, "ANTHROPIC_API_KEY")
 		if fatal := fault.From(err, "").Fatal; fatal == answered || (ctx.Err() != nil) != fatal {
 			t.Errorf("answered %t: fatal %t, and the turn ended with %v", answered, fatal, ctx.Err())
