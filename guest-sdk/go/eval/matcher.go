@@ -99,7 +99,7 @@ func Custom[Value any](name string, score func(Value) Score) Matcher {
 		} else {
 			found = score(converted)
 		}
-		return o.Text("name", name).JSON("score", found.Value).Optional("detail", found.Detail).Optional("expected", found.Expected)
+		return o.Text("name", name).Value("score", found.Value).Optional("detail", found.Detail).Optional("expected", found.Expected)
 	}}
 }
 

@@ -1,0 +1,2 @@
+name: Ada
+sizes: [1, 2]
