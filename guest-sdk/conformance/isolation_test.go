@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/wasmeval/wasmeval/hostfns/testenv"
 )
 
 // fuelAndLogs is what must not depend on how a run was carried out.
@@ -24,7 +22,7 @@ func (f finishedRun) fuelAndLogs() map[string]string {
 func TestLimitsEndOnlyTheirAttemptAndAtTheSamePoint(t *testing.T) {
 	inEachLanguage(t, func(o operator, language string) {
 		prefixes := []string{"limits", "state"}
-		flags := []string{"--seed", "7", "--fuel", "3e8", "--memory", "96MiB", "--limit", "host-calls=5000"}
+		flags := []string{"--seed", "7", "--fuel", "1.5e9", "--memory", "96MiB", "--limit", "host-calls=2000"}
 		want := o.runScenarios(language, prefixes, append(flags, "--concurrency", "1")...).fuelAndLogs()
 		o.cache = o.TempDir()
 		again := slices.Concat([]string{o.pack(language), "--agent", serve(o.T) + "/agent", "--concurrency", "64"}, prefixes, flags,
@@ -38,7 +36,6 @@ func TestLimitsEndOnlyTheirAttemptAndAtTheSamePoint(t *testing.T) {
 }
 
 func TestDefaultLimitsStopRunaways(t *testing.T) {
-	testenv.Live(t)
 	inEachLanguage(t, func(o operator, language string) { o.runScenarios(language, []string{"limits", "state"}) })
 }
 

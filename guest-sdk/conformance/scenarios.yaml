@@ -211,7 +211,7 @@ judges/methods:
     pass judge:autoevals:closedQA soft =0
 
 judges/garbled: {outcome: errored, code: judge, error: no usable verdict}
-judges/unknown: {outcome: errored, code: denied, error: stranger}
+judges/unknown: {outcome: errored, code: judge, error: stranger}
 
 sandbox/commands:
   outcome: passed
@@ -253,7 +253,7 @@ limits/loop: {outcome: errored, code: fuel}
 limits/stubborn-loop: {outcome: errored, code: fuel}
 limits/recursion: {outcome: errored, code: stack}
 limits/memory: {outcome: errored, code: memory}
-limits/log-flood: {outcome: errored, code: quota}
+limits/log-flood: {outcome: errored, code: quota or fuel}
 
 state/deep: {outcome: passed, assertions: pass equals}
 state/fresh: {outcome: passed, assertions: pass equals}

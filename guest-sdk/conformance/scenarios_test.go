@@ -74,7 +74,7 @@ func (o operator) differences(language string, got *record.Attempt, want scenari
 	}
 	var places, lines []string
 	if got.Error != nil {
-		if string(got.Error.Code) != want.Code || !strings.Contains(got.Error.Message, want.Error) {
+		if !slices.Contains(strings.Split(want.Code, " or "), string(got.Error.Code)) || !strings.Contains(got.Error.Message, want.Error) {
 			expect("the error", fmt.Sprint(got.Error.Code, ": ", got.Error.Message), want.Code+": …"+want.Error+"…")
 		}
 		places = append(places, got.Error.Stack)

@@ -22,8 +22,8 @@ func unpin()
 var maxStackBytes uintptr
 
 func init() {
-	// By default a stack may grow to 1 GB, so endless recursion would look like a memory hog.
-	maxStackBytes = 16 << 20
+	// By default a stack may grow to 1 GB, so endless recursion would run out of memory or fuel first.
+	maxStackBytes = 4 << 20
 }
 
 // Settle does once, before the snapshot, what every attempt would otherwise
