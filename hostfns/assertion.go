@@ -48,7 +48,7 @@ type regrade struct {
 // inquiry is a piece of scoring, which may have to stop and ask the guest.
 type inquiry struct {
 	scorer   *check.Scorer
-	evaluate func() check.Score
+	evaluate func(*check.Scorer) check.Score
 	// about takes the score, if it is for an assertion.
 	about *assertion
 	// conclude makes the reply. By default that is the assertion's id.
@@ -130,7 +130,7 @@ func (a *Attempt) sideQueryID() int {
 
 // inquire scores, and replies with the conclusion or with the questions that it depends on.
 func (a *Attempt) inquire(id int, q *inquiry) ([]byte, error) {
-	score := q.evaluate()
+	score := q.evaluate(q.scorer)
 	if err := q.scorer.Err(); err != nil {
 		if q.about != nil {
 			err = placed(err, q.about.Loc)
@@ -207,6 +207,10 @@ func (a *Attempt) settleOne(recorded *assertion) (questions []byte, err error) {
 	if recorded.gather = nil; gather == nil {
 		return nil, nil
 	}
+	if a.isMoot(recorded) {
+		recorded.stage = droppedStage
+		return nil, nil
+	}
 	q, err := gather()
 	if q == nil || err != nil {
 		if recorded.stage == scoringStage {
@@ -219,6 +223,11 @@ func (a *Attempt) settleOne(recorded *assertion) (questions []byte, err error) {
 		q.conclude = func(check.Score) ([]byte, error) { return a.settle() }
 	}
 	return questions, err
+}
+
+// isMoot reports whether a skip will discard the assertion, whatever its score.
+func (a *Attempt) isMoot(recorded *assertion) bool {
+	return a.skipReason != "" && recorded.grade.Severity == record.Soft
 }
 
 // finalDiff is taken once, when the test has ended and before its cleanup.
@@ -238,7 +247,9 @@ func (a *Attempt) scoreTheRest() {
 		again = err == nil && a.settled < len(a.assertions)
 	}
 	for _, recorded := range a.assertions {
-		if recorded.stage == judgingStage {
+		if recorded.stage == judgingStage && a.isMoot(recorded) {
+			a.abandon(recorded.verdict)
+		} else if recorded.stage == judgingStage {
 			a.stick(placed(a.collectVerdict(recorded), recorded.Loc))
 		}
 	}

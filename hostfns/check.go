@@ -91,6 +91,7 @@ func (a *Attempt) prepareValue(r *checkRequest) (*check.Scorer, error) {
 	if r.Value = *scorer.Parse(scope.Turns[0].Data); !r.Value.Defined() {
 		r.Value = check.Absent("no structured output")
 	}
+	a.parsedBytes += scorer.ParsedBytes
 	return scorer, scorer.Err()
 }
 
@@ -116,10 +117,10 @@ func (a *Attempt) checkValue(r *checkRequest) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	evaluate := func() check.Score { return scorer.Match(r.Matcher, &r.Value) }
+	evaluate := func(scorer *check.Scorer) check.Score { return scorer.Match(r.Matcher, &r.Value) }
 	if _, isFile := r.Value.File(); isFile && !r.Require {
 		return a.postpone(recorded, func() (*inquiry, error) {
-			return &inquiry{scorer: scorer, evaluate: evaluate}, a.readValue(&r.Value)
+			return &inquiry{scorer: a.scorer(), evaluate: evaluate}, a.readValue(&r.Value)
 		})
 	}
 	if err := a.readValue(&r.Value); err != nil {
@@ -186,7 +187,7 @@ func (a *Attempt) scoreValue(r *checkRequest) ([]byte, error) {
 	}
 	return a.inquire(a.sideQueryID(), &inquiry{
 		scorer:   scorer,
-		evaluate: func() check.Score { return scorer.Match(r.Matcher, &r.Value) },
+		evaluate: func(scorer *check.Scorer) check.Score { return scorer.Match(r.Matcher, &r.Value) },
 		conclude: func(score check.Score) ([]byte, error) { return a.valueReply("score", score.Value) },
 	})
 }
@@ -196,27 +197,29 @@ func (a *Attempt) checkScope(r *checkRequest) ([]byte, error) {
 	if scorer.PrepareScoped(asserted); scorer.Err() != nil {
 		return nil, a.located(scorer.Err(), r.Loc)
 	}
-	if _, err := s.scope(turn); err != nil {
+	scope, err := s.scope(turn)
+	if err != nil {
 		return nil, err
 	}
 	recorded, err := a.record(asserted.Name(), check.Grade{Severity: record.Gate}, &r.recording)
 	if err != nil {
 		return nil, err
 	}
-	gather := func() (*inquiry, error) {
+	inquiryOn := func(evidence check.Evidence) *inquiry {
+		return &inquiry{scorer: a.scorer(), about: recorded, evaluate: func(scorer *check.Scorer) check.Score {
+			return scorer.Assert(asserted, evidence)
+		}}
+	}
+	if asserted.Assertion == "parked" {
+		return a.inquire(recorded.id, inquiryOn(check.Evidence{Scope: scope}))
+	}
+	return a.postpone(recorded, func() (*inquiry, error) {
 		evidence, err := a.evidence(asserted, s, turn)
 		if evidence == nil {
 			return nil, err
 		}
-		return &inquiry{scorer: scorer, evaluate: func() check.Score { return scorer.Assert(asserted, *evidence) }, about: recorded}, err
-	}
-	if asserted.Assertion != "parked" {
-		return a.postpone(recorded, gather)
-	}
-	scope, _ := s.scope(turn)
-	return a.inquire(recorded.id, &inquiry{scorer: scorer, about: recorded, evaluate: func() check.Score {
-		return scorer.Assert(asserted, check.Evidence{Scope: scope})
-	}})
+		return inquiryOn(*evidence), err
+	})
 }
 
 // evidence gathers what an assertion is scored on. It is nil if the attempt was
@@ -235,14 +238,21 @@ func (a *Attempt) evidence(asserted *check.Scoped, s *session, turn *int) (*chec
 			if each.unanswered != nil || a.cutShort() && a.sends == 0 {
 				return nil, a.unlessCutShort()
 			}
-			evidence.Sessions = append(evidence.Sessions, check.Scope{Turns: each.Turns, Whole: true})
+			if len(each.Turns) > 0 {
+				evidence.Sessions = append(evidence.Sessions, check.Scope{Turns: each.Turns, Whole: true})
+			}
 		}
-		return &evidence, nil
-	case turn == nil && (s.unanswered != nil || a.cutShort() && len(s.Turns) == 0):
+		return &evidence, a.config.Tank.Charge(uint64(len(a.sessions)) * fuelPerEvent)
+	case turn == nil && a.isUnfinished(s):
 		return nil, a.unlessCutShort()
 	}
 	scope, err := s.scope(turn)
 	return &check.Evidence{Scope: scope}, err
+}
+
+// isUnfinished reports whether a session lacks turns that the eval meant it to have.
+func (a *Attempt) isUnfinished(s *session) bool {
+	return s.unanswered != nil || a.cutShort() && len(s.Turns) == 0
 }
 
 // cutShort reports whether the verdict is already decided by an error, a skip or a failed require.
@@ -264,10 +274,13 @@ func (a *Attempt) regrade(r *checkRequest) ([]byte, error) {
 	if recorded.required {
 		return nil, fault.New(fault.Guest, "a required assertion cannot be changed")
 	}
+	if err := recorded.grade.Set(r.Set, r.Threshold); err != nil {
+		return nil, placed(err, recorded.Loc)
+	}
 	if recorded.stage == reservedStage {
 		recorded.regrades = append(recorded.regrades, regrade{r.Set, r.Threshold})
 	}
-	return emptyReply, recorded.grade.Set(r.Set, r.Threshold)
+	return emptyReply, nil
 }
 
 func (a *Attempt) skip(reason string) ([]byte, error) {

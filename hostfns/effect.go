@@ -244,19 +244,23 @@ func (a *Attempt) abandonOperations() {
 			WithHint("await every send and command"))
 	}
 	for _, op := range a.pending {
-		e, finished := op.effect, true
-		if e == a.unlaunched {
-			a.unlaunched, finished = nil, false
-		} else if e.done != nil {
-			finished = e.finishesWithin(0) || e.Error == nil
-		}
-		if !finished {
-			e.Error = fault.New(e.party(), "the attempt ended before the %s answered", e.party())
-		}
-		// Nothing depends on the outcome, so neither does the verdict.
-		_ = a.accept(e)
+		a.abandon(op.effect)
 	}
 	a.pending = nil
+}
+
+// abandon stops an effect whose outcome no longer matters. One that has finished keeps it.
+func (a *Attempt) abandon(e *effect) {
+	finished := true
+	if e == a.unlaunched {
+		a.unlaunched, finished = nil, false
+	} else if e.done != nil {
+		finished = e.finishesWithin(0) || e.Error == nil
+	}
+	if !finished {
+		e.Error = fault.New(e.party(), "the attempt ended before the %s answered", e.party())
+	}
+	_ = a.accept(e)
 }
 
 func sandboxEffect(request wire.Raw, work func(context.Context) (wire.Raw, error)) *effect {

@@ -59,12 +59,13 @@ func (a *Attempt) findRequest(s *session, filter *check.Filter) ([]byte, error) 
 	if filter == nil {
 		filter = &check.Filter{}
 	}
+	a.parsedBytes += len(pending) * entryBytes
 	scorer := a.scorer()
 	scorer.PrepareFilter(filter)
 	var found []*transcript.InputRequest
 	return a.inquire(a.sideQueryID(), &inquiry{
 		scorer: scorer,
-		evaluate: func() check.Score {
+		evaluate: func(scorer *check.Scorer) check.Score {
 			found = scorer.Select(filter, pending)
 			return check.Score{}
 		},

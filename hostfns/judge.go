@@ -84,7 +84,8 @@ func (a *Attempt) serveJudge(request []byte) ([]byte, error) {
 		if !hasInput {
 			input, _ = lastSent(scope)
 		}
-		if r.Turn == nil && (s.unanswered != nil || a.cutShort() && len(s.Turns) == 0) {
+		// An attempt that has errored is not worth paying a judge for.
+		if a.failure != nil || !r.On.Defined() && a.isUnfinished(s) {
 			return nil, a.unlessCutShort()
 		}
 		return nil, a.askJudge(recorded, &r, input, scope)

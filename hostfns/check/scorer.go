@@ -41,6 +41,8 @@ type Score struct {
 type Scorer struct {
 	Tank   *limits.Tank
 	Limits limits.Limits
+	// ParsedBytes is about the memory that the results of Parse have taken.
+	ParsedBytes int
 
 	err       error
 	questions []byte
@@ -79,7 +81,7 @@ func (s *Scorer) ask(asked *Value, value []byte) bool {
 		return false
 	}
 	if s.asked++; s.answers != nil {
-		return s.answers[s.asked-1]
+		return s.asked <= len(s.answers) && s.answers[s.asked-1]
 	}
 	separator := byte(',')
 	if s.questions == nil {
@@ -136,7 +138,9 @@ func Admit(tank *limits.Tank, bounds limits.Limits, json []byte) (memory int, er
 func (s *Scorer) Parse(json wire.Raw) *Value {
 	var parsed Value
 	if json != nil && s.err == nil {
-		if _, s.err = Admit(s.Tank, s.Limits, json); s.err == nil {
+		var memory int
+		if memory, s.err = Admit(s.Tank, s.Limits, json); s.err == nil {
+			s.ParsedBytes += memory
 			s.err = wire.Unmarshal(json, &parsed)
 		}
 	}
