@@ -2,6 +2,7 @@ package hostfns
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -48,10 +49,11 @@ type Attempt struct {
 
 	assertions []*assertion
 	// settled is how many assertions have been through settle.
-	settled     int
-	inquiries   map[int]*inquiry
-	sideQueries int
-	skipReason  string
+	settled      int
+	inquiries    map[int]*inquiry
+	sideQueries  int
+	skipReason   string
+	judgeSkipped bool
 	// stopped means that a require failed or the eval skipped, so it need not finish what it began.
 	stopped bool
 
@@ -141,7 +143,7 @@ func (a *Attempt) Finish(guestErr error) *record.Attempt {
 	finished.Fuel, finished.Error = a.config.Tank.Used(), a.failure
 	finished.Assertions, finished.Outcome = a.verdict()
 	if finished.Outcome == record.Skipped {
-		finished.SkipReason = a.skipReason
+		finished.SkipReason = cmp.Or(a.skipReason, "it needs a judge, and judges were skipped")
 	}
 	if a.diff != nil {
 		finished.Evidence.Diff = a.diff.changes
@@ -174,6 +176,8 @@ func (a *Attempt) verdict() ([]record.Assertion, record.Outcome) {
 		return scored[:0], record.Skipped
 	case missedSoft && a.config.Strict:
 		return scored, record.Failed
+	case a.judgeSkipped:
+		return scored[:0], record.Skipped
 	}
 	return scored, record.Passed
 }

@@ -204,3 +204,13 @@ func TestInitServesOnlyAssetsAndTheLog(t *testing.T) {
 		t.Errorf("got %+v", err)
 	}
 }
+
+func TestSkippingJudgesIsReported(t *testing.T) {
+	config := standardConfig()
+	config.Judge, config.SkipJudges = nil, true
+	skipped := play(t, config, closedQA("a", ""), grade("gate", ""), send("a"), own("1"))
+	if expect(t, skipped, "skipped"); !strings.Contains(skipped.SkipReason, "judge") {
+		t.Errorf("the reason is %q", skipped.SkipReason)
+	}
+	expect(t, play(t, config, closedQA("a", ""), own("0")), "failed own=0!")
+}

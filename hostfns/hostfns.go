@@ -23,8 +23,10 @@ type Config struct {
 	Assets *dataset.Library
 	Agent  agent.Agent
 	// Judge returns the judge of that name, or for "" the default one.
-	Judge   func(name string) (judge.Judge, error)
-	Sandbox sandbox.Backend
+	Judge func(name string) (judge.Judge, error)
+	// SkipJudges makes an attempt that calls a judge skipped, unless it fails or errors.
+	SkipJudges bool
+	Sandbox    sandbox.Backend
 	// Locate maps a location or a stack trace to the pack's sources. It may be nil.
 	Locate func(text string) string
 	// Recorded answers every effect, in order: Agent, Judge and Sandbox are not touched.

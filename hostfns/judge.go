@@ -71,6 +71,10 @@ func (a *Attempt) serveJudge(request []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.config.SkipJudges {
+		recorded.stage, a.judgeSkipped = droppedStage, true
+		return a.numberReply("id", recorded.id), nil
+	}
 	// The input is the one that stands at the call, whatever is sent later.
 	input, hasInput := lastSent(scope)
 	if r.Turn == nil && s.unanswered != nil {

@@ -125,13 +125,18 @@ func parse(name string, file File) (content, error) {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = []byte(strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(text)))
 	}
-	return read(name, text)
+	parsed, err := read(name, text)
+	// An export that failed must not pass for a data set with nothing to check.
+	if err == nil && format != "text" && string(parsed.document) == "[]" && !bytes.Contains(text, []byte("[")) {
+		return content{}, fault.New(fault.Usage, "%s has no rows", name).WithHint("if that is meant, use a JSON file that holds []")
+	}
+	return parsed, err
 }
 
 func parseLines(_ string, text []byte) (content, error) {
 	var list listWriter
 	for index, line := range bytes.Split(text, []byte("\n")) {
-		if len(bytes.TrimSpace(line)) > 0 {
+		if line = bytes.TrimRight(line, " \t"); len(line) > 0 {
 			list.startRow(index + 1)
 			list.out = quote(list.out, line)
 		}

@@ -59,7 +59,12 @@ func (r *jsonReader) invalid(err error) *fault.Error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		r.lineAt(int(syntax.ByteOffset))
 	}
-	return errorAt(r.name, r.line, "invalid JSON: %w", cause(err))
+	return invalidJSON(r.name, r.line, err)
+}
+
+func invalidJSON(name string, line int, err error) *fault.Error {
+	return errorAt(name, line, "invalid JSON: %w", cause(err)).
+		WithHint("JSON allows no comments, trailing commas, single quotes, NaN or code fences")
 }
 
 func cause(err error) error {
@@ -115,7 +120,7 @@ func parseJSONLines(name string, text []byte) (content, error) {
 		var err error
 		if list.out, err = reader.appendValue(list.out); err != nil {
 			// A cut line is noticed on the next, so name the start of the value.
-			return content{}, errorAt(name, line, "invalid JSON: %w", cause(err))
+			return content{}, invalidJSON(name, line, err)
 		}
 	}
 	parsed := list.finish()

@@ -26,7 +26,9 @@ type tableRecord struct {
 // layout is one way to read the start of a table.
 type layout struct {
 	separator rune
-	sample    []tableRecord
+	// spaced means that a space follows each separator, as in typed text.
+	spaced bool
+	sample []tableRecord
 	// header indexes sample. Anything before it is a title.
 	header int
 	// regular means that every sampled row after the header has the header's width.
@@ -35,8 +37,10 @@ type layout struct {
 
 func parseTable(name string, text []byte, tabs bool) (content, error) {
 	separators := []rune{',', ';', '\t', '|'}
-	if tabs {
+	if tabs && bytes.IndexByte(text, '\t') >= 0 {
 		separators = []rune{'\t'}
+	} else if tabs {
+		separators = []rune{'\t', ',', ';'}
 	}
 	// Excel's way to name the separator. The newline stays, so that lines keep their numbers.
 	if rest, named := bytes.CutPrefix(text, []byte("sep=")); named && len(rest) > 1 && rest[1] == '\n' {
@@ -49,7 +53,7 @@ func parseTable(name string, text []byte, tabs bool) (content, error) {
 	var list listWriter
 	var columns []string
 	index := -1
-	err = readRecords(name, text, chosen.separator, func(row tableRecord) (err error) {
+	err = chosen.read(name, text, func(row tableRecord) (err error) {
 		switch index++; {
 		case index < chosen.header:
 		case index == chosen.header:
@@ -67,9 +71,9 @@ func parseTable(name string, text []byte, tabs bool) (content, error) {
 	return list.finish(), nil
 }
 
-// readRecords visits each record that has a cell with something in it.
-func readRecords(name string, text []byte, separator rune, visit func(tableRecord) error) error {
-	if separator == '\t' && !hasQuotedCells(text) {
+// read visits each record that has a cell with something in it.
+func (l layout) read(name string, text []byte, visit func(tableRecord) error) error {
+	if l.separator == '\t' && !hasQuotedCells(text) {
 		for index, line := range strings.Split(string(text), "\n") {
 			if row := (tableRecord{strings.Split(line, "\t"), index + 1}); row.filled() > 0 {
 				if err := visit(row); err != nil {
@@ -80,7 +84,7 @@ func readRecords(name string, text []byte, separator rune, visit func(tableRecor
 		return nil
 	}
 	reader := csv.NewReader(bytes.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord = separator, -1
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = l.separator, -1, l.spaced
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -147,9 +151,14 @@ func chooseLayout(name string, text []byte, separators []rune) (layout, error) {
 }
 
 func sampleLayout(name string, text []byte, separator rune) layout {
-	found := layout{separator: separator}
+	firstLine, _, _ := bytes.Cut(bytes.TrimLeft(text, "\n"), []byte("\n"))
+	separators := bytes.Count(firstLine, []byte(string(separator)))
+	found := layout{
+		separator: separator,
+		spaced:    separator != '\t' && separators > 0 && separators == bytes.Count(firstLine, []byte(string(separator)+" ")),
+	}
 	// An error ends the sample. It is reported if this separator is the one.
-	_ = readRecords(name, text, separator, func(row tableRecord) error {
+	_ = found.read(name, text, func(row tableRecord) error {
 		if found.sample = append(found.sample, row); len(found.sample) == sampledRecords {
 			return io.EOF
 		}
