@@ -63,6 +63,7 @@ func (e *executor) attempt(ctx context.Context, slot plan.Slot, outside hostfns.
 	}
 
 	outside.Strict, outside.Grants, outside.Limits = e.settings.Strict, e.settings.Grants, e.settings.Limits
+	outside.SkipJudges = e.settings.SkipJudges
 	ownTimeout := slot.Entry.TimeoutMs > 0 && slot.Entry.TimeoutMs < outside.Limits.Get(limits.Timeout)
 	if ownTimeout {
 		outside.Limits = outside.Limits.With(limits.Timeout, slot.Entry.TimeoutMs)
