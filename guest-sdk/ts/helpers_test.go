@@ -38,7 +38,7 @@ func wasmeval(t *testing.T, args ...string) finished {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), testenv.Binary(t), args...)
 	command.Dir = t.TempDir()
-	command.Env = append(os.Environ(), "WASMEVAL_CACHE="+testenv.Cache(t), "HOST_CANARY=visible",
+	command.Env = append(os.Environ(), "WASMEVAL_CACHE="+testenv.Cache(t), "WASMEVAL_HOME="+command.Dir, "HOST_CANARY=visible",
 		"OPENAI_API_KEY=test-key", "OPENAI_BASE_URL="+judgeServer(t))
 	var stdout, stderr bytes.Buffer
 	command.Stdout, command.Stderr = &stdout, &stderr

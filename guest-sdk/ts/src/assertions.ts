@@ -3,7 +3,7 @@ import { reportError, Stop } from "./errors";
 import { currentGroup } from "./groups";
 import { call, HostError } from "./host";
 import { inspect } from "./inspect";
-import { block } from "./loop";
+import { block, holdSends, sendsReleased } from "./loop";
 import { andThen, toMatcher, wireFor, type Matcher, type Wire } from "./matcher";
 import { locationOf, type Site } from "./native";
 import { finite, isThenable, text } from "./validate";
@@ -76,7 +76,6 @@ interface Verdict {
 const unfinished: { scored: Promise<unknown>; site: Site }[] = [];
 /** Checks that run the author's code on a sandbox file, which is read when the test ends. */
 const atEnd: (() => void)[] = [];
-let unfinishedRequires: Promise<unknown> | undefined;
 let stop: Stop | undefined;
 
 function readFile(file: FileReference): string {
@@ -165,10 +164,10 @@ export function requireValue<T>(value: T | PromiseLike<T>, given: MatcherLike<ne
     const ready = isThenable(value) ? subject.then((settled) => fill(request, settled, matcher)) : fill(request, value, matcher);
     if (ready === request) return enforce(converse("check", request)), subject;
     const result = later(request, ready as Promise<ValueRequest>)[1].then(enforce).then(() => subject);
-    const watched = watch(result, site);
-    // A send that the value itself is waiting for must not wait for the verdict.
-    if (!isThenable(value)) holdSends(watched);
-    else subject.then(() => holdSends(watched), () => {});
+    const release = holdSends();
+    watch(result, site).then(release);
+    // Code that awaits the verdict needs no holding back. Both await and then read this property.
+    Object.defineProperty(result, "constructor", { get: () => (release(), Promise) });
     return result;
   } catch (error) {
     reportError(error, site);
@@ -176,16 +175,10 @@ export function requireValue<T>(value: T | PromiseLike<T>, given: MatcherLike<ne
   }
 }
 
-function holdSends(verdict: Promise<unknown>): void {
-  const all = (unfinishedRequires = Promise.all([unfinishedRequires, verdict]).then(() => {
-    if (unfinishedRequires === all) unfinishedRequires = undefined;
-  }));
-}
-
 /** Starts a send once every `require` so far has passed, even one that was not awaited. */
 export function afterRequires<T>(send: () => Promise<T>): Promise<T> {
   if (stop) return Promise.reject(stop);
-  return unfinishedRequires ? unfinishedRequires.then(() => afterRequires(send)) : send();
+  return sendsReleased()?.then(() => (stop ? Promise.reject(stop) : send())) ?? send();
 }
 
 export function skip(reason: string): never {

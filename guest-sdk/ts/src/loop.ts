@@ -2,7 +2,7 @@ import { errorAt, reportError } from "./errors";
 import { currentGroup, resumeGroup } from "./groups";
 import { completeOldest, oldestOperation, start } from "./host";
 import { native, type HostFunction, type Site } from "./native";
-import { fireTimer } from "./timers";
+import { fireTimer, hasTimeout } from "./timers";
 import { isThenable } from "./validate";
 
 const unhandled = new Map<Promise<unknown>, unknown>();
@@ -22,6 +22,26 @@ export function takeRejections(): unknown[] {
 export function reportRejections(site?: Site): void {
   if (unhandled.size === 0) return;
   for (const reason of takeRejections()) reportError(reason, site, "unhandled rejection: ");
+}
+
+const holds = new Set<object>();
+let waitingSends: PromiseWithResolvers<void> | undefined;
+
+function releaseSends(): void {
+  waitingSends?.resolve();
+  waitingSends = undefined;
+}
+
+/** Keeps sends from starting until the returned function is called, or nothing else can happen. */
+export function holdSends(): () => void {
+  const release = (): void => void (holds.delete(release) && holds.size === 0 && releaseSends());
+  holds.add(release);
+  return release;
+}
+
+/** Undefined if a send may start now. */
+export function sendsReleased(): Promise<void> | undefined {
+  return holds.size === 0 ? undefined : (waitingSends ??= Promise.withResolvers()).promise;
 }
 
 /** Starts a slow host call. `finish` makes the promise's value from the reply. */
@@ -56,6 +76,7 @@ export function block<T>(value: T | PromiseLike<T>, what: string, site?: Site): 
   );
   for (native.drain(); state === "pending"; native.drain()) {
     if (oldestOperation()) completeOldest();
+    else if (waitingSends && !hasTimeout()) releaseSends();
     // A rejection that nobody saw is the likely cause of a promise that hangs.
     else if (!fireTimer()) throw takeRejections()[0] ?? errorAt(site, `${what} awaits a promise that nothing will settle`);
   }

@@ -18,16 +18,18 @@ export default [
   fails("a require that is not awaited settles before the next send", async (t) => {
     t.require(1, slowly(false));
     await t.send("hang");
-  }, scores(0), { timeoutMs: 20_000 }),
+  }, scores(0), { timeoutMs: 5000 }),
   fails("a require of a promise settles before the next send", async (t) => {
     t.require(sleep(10), isTrue());
     await t.send("hang");
-  }, scores(0), { timeoutMs: 20_000 }),
+  }, scores(0), { timeoutMs: 5000 }),
   passes("a require can await sends of its own", async (t) => {
     const converse = async () => (await t.send("a"), await t.send("b"), true);
     await t.require(converse(), isTrue());
     await t.require(1, satisfies(async () => (await sleep(1), converse())));
-  }, scores(1, 1)),
+    await t.require(Promise.race([converse(), sleep(1000)]), isTrue());
+    t.require(converse(), isTrue());
+  }, scores(1, 1, 1, 1)),
   fails("a require that is not awaited settles before the end", (t) => void t.require(1, slowly(false)), scores(0)),
   fails("a caught require still fails", (t) => {
     try { t.require(1, equals(2)); } catch {}
