@@ -147,7 +147,7 @@ func TestLoadErrors(t *testing.T) {
 		"after an await":    {"await 0;\nthrow new Error(\"late\");\nexport default [];", "evals/a.eval.ts:3"},
 		"a hanging await":   {"await new Promise(() => {});\nexport default [];", "nothing will settle"},
 		"a rejection":       {"Promise.reject(new Error(\"unseen\"));\nexport default defineEval({ test() {} });", "unseen"},
-		"a bad RegExp":      {"export default /(?<a>.)\\k<b>/;", "evals/a.eval.ts:2"},
+		"a bad RegExp":      {"export default /(?<a>.)\\k<b>/;", "group name not defined"},
 		"a variable":        {`requireEnv("HOST_CANARY");`, "--flag"},
 		"an empty data set": {`export default defineDataset("empty.json", { test() {} });`, "has no rows"},
 		"a missing file":    {`export default defineDataset("absent.csv", { test() {} });`, "absent.csv"},

@@ -19,6 +19,8 @@ var (
 	fileReaders = []string{"loadJson", "loadJsonl", "loadYaml", "loadCsv", "loadTsv", "loadText", "defineDataset", "sendFile"}
 	// The arguments of these make up a path, which may be a folder's.
 	pathTakers = []string{"join", "resolve", "URL", "readdir", "readdirSync", "uploadDirectory"}
+	// The strings given to these, as to the sandbox's methods, are not paths in the project.
+	textTakers = []string{"send", "includes", "excludes", "equals", "similarity", "messageIncludes", "calledTool", "notCalledTool", "log"}
 )
 
 // call is an open bracket: the function that it calls, if any, and the path that its literal arguments spell.
@@ -29,6 +31,8 @@ type call struct {
 	line   int
 	// computed is set once an argument that is not a literal has followed one that is.
 	computed bool
+	// foreign is set if its strings are text, or paths in the sandbox.
+	foreign bool
 }
 
 type refFinder struct {
@@ -55,14 +59,17 @@ func (s *source) refs(files []string) []guest.Ref {
 		inner := &calls[len(calls)-1]
 		switch current.kind {
 		case js.OpenParenToken, js.OpenBracketToken, js.OpenBraceToken:
-			calls = append(calls, call{callee: s.calleeOf(i), opened: i})
+			callee := s.calleeOf(i)
+			foreign := current.kind != js.OpenParenToken && inner.foreign || slices.Contains(textTakers, callee) ||
+				s.at(i-3).text == "sandbox" && callee != "uploadDirectory"
+			calls = append(calls, call{callee: callee, opened: i, foreign: foreign})
 		case js.CloseParenToken, js.CloseBracketToken, js.CloseBraceToken:
 			if len(calls) > 1 {
 				f.addSpelt(*inner)
 				calls = calls[:len(calls)-1]
 			}
 		case js.StringToken, js.TemplateToken, js.TemplateStartToken:
-			if before := s.at(i - 1).kind; before != js.FromToken && before != js.ImportToken && len(current.text) < longestPath {
+			if before := s.at(i - 1).kind; before != js.FromToken && before != js.ImportToken && !inner.foreign && len(current.text) < longestPath {
 				f.addLiteral(i, inner)
 			}
 		case js.CommaToken:

@@ -3,8 +3,10 @@ package quickjs
 // These hold for go-quickjs-wasi-reactor v0.15.1 only. Tests pin each of them.
 const (
 	// Functions that are not exported, by their index before any import is added.
-	findLineNumber   = 459
-	mallocUsableSize = 858
+	findLineNumber     = 459
+	mallocUsableSize   = 858
+	parseStatement     = 1070
+	emitSourceLocation = 1084
 
 	stackPointerGlobal = 0
 	// The shadow stack as shipped. Once the stack has moved, the glue keeps its own data here.

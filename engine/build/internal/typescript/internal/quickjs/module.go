@@ -26,7 +26,8 @@ const bootScript = `((host) => {
     load("` + GlobalsAsset + `");
     loading = load("` + BundleAsset + `");
   } catch (error) {
-    host.check(JSON.stringify({ op: "error", message: String(error), stack: error.stack }));
+    const stack = error.stack.split("\n").find((frame) => frame.includes("` + BundleAsset + `"));
+    host.check(JSON.stringify({ op: "error", message: String(error), stack }));
     throw error;
   }
   return host.onList(loading);
@@ -85,6 +86,7 @@ func Module() ([]byte, error) {
 		return nil, fmt.Errorf("adding imports to QuickJS: %w", err)
 	}
 	g.reportUsableSizes()
+	g.locateEveryStatement()
 	g.receive = g.addReceive()
 	g.invoke = g.addInvoke()
 	g.Exports = []w.Export{
@@ -145,17 +147,6 @@ func load(code w.Code, cell int32) w.Code { return code.I32(cell).Op(w.I32Load, 
 func context(code w.Code) w.Code { return load(code, contextCell) }
 
 func host(code w.Code) w.Code { return code.I32(hostCell).Op(w.I64Load, 3, 0) }
-
-// reportUsableSizes gives QuickJS the size of each block of dlmalloc. As shipped
-// it is told 0, so that its collector counts blocks, however large they are.
-func (g *glue) reportUsableSizes() {
-	const block, headerSize, flagBits = 0, 4, 7
-	g.Code[mallocUsableSize+g.added-uint32(len(g.Imports))] = w.Body{Code: w.Code{}.
-		Op(w.LocalGet, block).Open(w.If, w.I32).
-		Op(w.LocalGet, block).I32(headerSize).Op(w.I32Sub).Op(w.I32Load, 2, 0).
-		I32(^flagBits).Op(w.I32And).I32(headerSize).Op(w.I32Sub).
-		Op(w.Else).I32(0).Op(w.End).Op(w.End)}
-}
 
 // addReceive adds receive(length), which parses the host's latest message.
 func (g *glue) addReceive() uint32 {
