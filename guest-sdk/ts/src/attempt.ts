@@ -11,7 +11,7 @@ import { beginAttempt, defaultSession } from "./session";
 import { clearIntervals, fireTimer, hasTimeout } from "./timers";
 import { converse, usesPredicates } from "./values";
 
-const mostLeftoverTimers = 10_000;
+const mostLeftoverTimers = 1000;
 
 /**
  * Lets work that the test did not await run to its end, so that a check inside

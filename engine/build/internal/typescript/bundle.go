@@ -244,12 +244,11 @@ func withPlainPaths(sourceMap []byte) ([]byte, error) {
 // publicNames rewrites the names in esbuild's messages as authors know them.
 func publicNames(text string) string {
 	return strings.NewReplacer(
-		namespace+":"+sdkPrefix+"modules/index", "wasmeval",
-		namespace+":"+sdkPrefix+"modules/", "wasmeval/",
-		namespace+":"+sdkPrefix+"node/fs-promises", "node:fs/promises",
-		namespace+":"+sdkPrefix+"node/", "node:",
-		`"`+namespace+":", `"`,
-	).Replace(text)
+		sdkPrefix+"modules/index", "wasmeval",
+		sdkPrefix+"modules/", "wasmeval/",
+		sdkPrefix+"node/fs-promises", "node:fs/promises",
+		sdkPrefix+"node/", "node:",
+	).Replace(strings.ReplaceAll(text, `"`+namespace+":", `"`))
 }
 
 // buildError lists the first few errors, and takes its hint from the first that has one.

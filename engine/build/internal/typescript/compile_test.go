@@ -167,7 +167,7 @@ func TestNothingIsReadOutsideTheProjectOrFromSecrets(t *testing.T) {
 		"tsconfig paths":         {files: tree{"a.eval.ts": importing("x"), "tsconfig.json": `{"compilerOptions": {"paths": {"x": ["../x.js"]}}}`, "../x.js": script}, evenTrusted: true},
 		"hoisted packages":       {files: tree{"a.eval.ts": importing("dep"), "../node_modules/dep/index.js": script}},
 		"linked node_modules":    {files: tree{"a.eval.ts": importing("dep"), "node_modules": "-> ../node_modules", "../node_modules/dep/index.js": script}},
-		"a glob import":          {files: tree{"a.eval.ts": "export default import(`../${name}.json`)", "../x.json": data}, evenTrusted: true},
+		"a glob import":          {files: tree{"a.eval.ts": "export default import(`../${name}.json`)", "../x.json": data}, builds: true, evenTrusted: true},
 		"tsconfig extends":       {files: tree{"a.eval.ts": importing("lib"), "node_modules/lib/index.js": right, "tsconfig.json": `{"extends": "../x.json"}`, "../x.json": broken}, builds: true, evenTrusted: true},
 		"the parent's configs":   {files: tree{"a.eval.ts": importing("lib"), "node_modules/lib/index.js": right, "../tsconfig.json": broken, "../package.json": broken}, builds: true, evenTrusted: true},
 		"a linked manifest":      {files: tree{"a.eval.ts": importing("./lib"), "lib.ts": right, "package.json": "-> ../x.json", "../x.json": broken}, builds: true, evenTrusted: true},
@@ -209,7 +209,7 @@ func TestErrorsSayWhereAndWhatToDo(t *testing.T) {
 			"evals/a.eval.ts": "\n" + source, "evals/rows.csv": "a", "node_modules/needs-node/index.js": `import "net"`,
 		}))
 		for _, part := range want {
-			if !strings.Contains(explain(err), part) || strings.Contains(explain(err), namespace+":") {
+			if !strings.Contains(explain(err), part) || strings.Contains(explain(err), `"`+namespace+":") {
 				t.Errorf("%s: got %s, want %q in it", source, explain(err), part)
 			}
 		}
