@@ -100,7 +100,7 @@ func TestHostilePlugins(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			m := plugin("free", "reset", "var_set", "http_request", "error_set", "log_info")
 			module := m.pack(test.body(m))
-			options := Options{CacheDir: t.TempDir(), Key: "key", Limits: limits.Limits{limits.Fuel: 200_000_000, limits.Memory: 8 << 20, limits.MessageBytes: 1000}}
+			options := Options{CacheDir: t.TempDir(), Key: "key", Limits: limits.Limits{limits.Fuel: 400_000_000, limits.Memory: 8 << 20, limits.MessageBytes: 1000}}
 			got := repeatable(t, mustLoad(t, module, options), "{}")
 			wantFault(t, got.err, test.code, test.text)
 			if warm := attempt(mustLoad(t, module, options), "{}"); !warm.equal(got) || got.memory > 8<<20 {

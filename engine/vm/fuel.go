@@ -11,10 +11,10 @@ import (
 
 const (
 	// sliceFuel lasts about a millisecond. Go cannot interrupt a guest within a slice.
-	sliceFuel = 4_000_000
+	sliceFuel = 16_000_000
 	// callFuel is charged for each call to an import, and a unit for every bytesPerFuel copied.
 	callFuel     = 100
-	bytesPerFuel = 4
+	bytesPerFuel = 2
 	pageFuel     = 8192
 
 	// firstStack is the native stack that a call has without asking.

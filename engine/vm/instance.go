@@ -239,6 +239,7 @@ func (in *instance) dispatch(function string, request []byte) []byte {
 
 // Print writes to the call's log.
 func (in *instance) Print(text []byte) {
+	in.Spend(callFuel)
 	left := in.pause()
 	in.host.Print(text)
 	in.setFuel(left)

@@ -19,7 +19,7 @@ import (
 const (
 	mostLiveBlocks = 1 << 18
 	// The kernel finds a block by walking all those before it, live or freed.
-	blockWalkFuel = 4
+	blockWalkFuel = 16
 	blockHeader   = 12
 
 	mostVarBytes = 1 << 20

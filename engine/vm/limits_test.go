@@ -61,7 +61,7 @@ func TestLimitsEndTheAttempt(t *testing.T) {
 
 func TestFuelIsExact(t *testing.T) {
 	m := native()
-	countdown := w.Code{}.I64(3_000_000).Op(w.LocalSet, 1).Open(w.Loop).
+	countdown := w.Code{}.I64(6_000_000).Op(w.LocalSet, 1).Open(w.Loop).
 		Op(w.LocalGet, 1).I64(1).Op(w.I64Sub).Op(w.LocalTee, 1).I64(0).Op(w.I64Ne).Op(w.BrIf, 0).Op(w.End)
 	image := mustLoad(t, m.pack(countdown, m.do("log", 0, 8), grow(1), countdown), Options{})
 	needed := repeatable(t, image, "").fuel

@@ -175,7 +175,7 @@ func (l *loader) initialise(ctx context.Context, fresh guest) (*snapshot, error)
 		return nil, err
 	}
 	defer in.close()
-	tank := limits.NewTank(l.Limits)
+	tank := limits.NewInitTank(l.Limits)
 	host := l.NewInitHost(tank)
 	in.begin(ctx, Call{Tank: tank, Host: host})
 	err = in.runInitialisers()

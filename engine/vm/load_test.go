@@ -45,7 +45,7 @@ func TestLoadRefuses(t *testing.T) {
 		{initialising(forever(grow(1))), fault.Memory, "memory limit"},
 		{initialising(w.Code{}.Op(w.Unreachable)), fault.Guest, "trapped"},
 	} {
-		options := withHost(Options{CacheDir: t.TempDir(), Key: "key", Limits: limits.Limits{limits.Fuel: 1_000_000, limits.Memory: 4 << 20}})
+		options := withHost(Options{CacheDir: t.TempDir(), Key: "key", Limits: limits.Limits{limits.InitFuel: 1_000_000, limits.Memory: 4 << 20}})
 		for range 2 {
 			_, err := Load(context.Background(), test.module, options)
 			wantFault(t, err, test.code, test.text)

@@ -44,7 +44,10 @@ const (
 	notSupported = 58
 )
 
-const standardStreams = 3
+const (
+	standardStreams = 3
+	randomByteFuel  = 8
+)
 
 // Lookup finds any function of preview 1, so that every program links.
 func Lookup(name string) (Function, bool) {
@@ -144,7 +147,8 @@ func (s *System) emptyList(args []uint64) uint64 {
 }
 
 func (s *System) random(args []uint64) uint64 {
-	_, _ = s.Random.Read(s.array(args[0], args[1], 1))
+	s.Guest.Spend(uint64(uint32(args[1])) * randomByteFuel)
+	_, _ = s.Random.Read(s.Guest.Bytes(uint32(args[0]), uint64(uint32(args[1]))))
 	return success
 }
 
