@@ -131,7 +131,8 @@ func play(t *testing.T, config hostfns.Config, steps ...string) *record.Attempt 
 			t.Errorf("%.200s\nthe replies were %.1000q; the error was %v", step, replies, live.Error)
 		}
 	}
-	config.Agent, config.Judge, config.Recorded, config.Rescore = nil, nil, journaled(t, live), false
+	config.Agent, config.Judge, config.Sandbox = nil, nil, nil
+	config.Recorded, config.Rescore = journaled(t, live), false
 	replayed, repliesAgain := execute(t.Context(), config, steps)
 	if !slices.Equal(replies, repliesAgain) || encode(t, live) != encode(t, replayed) {
 		t.Errorf("the replay differs:\n%.2000s\n%.2000s", encode(t, live), encode(t, replayed))
