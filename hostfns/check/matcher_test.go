@@ -158,7 +158,7 @@ func TestRefusals(t *testing.T) {
 		{schema(`{"$ref":"file:///schema.json"}`), "1", "not in the schema"},
 		{schema(`{"$ref":"#"}`), "1", "without end"},
 		{schema(`{"type":"strnig"}`), "1", "type cannot be"},
-		{schema(`{"requried":["a"]}`), "{}", "unknown keyword"},
+		{schema(`{"requireds":["a"]}`), "{}", "unknown keyword"},
 		{schema(`{"$defs":{` + blowUp + `},"$ref":"#/$defs/d60"}`), "1", "fuel"},
 		{includes(`{"$regex":"(a?){1000}b"}`), `"` + strings.Repeat("a", 1e5) + `"`, "fuel"},
 		{includes(`{"$regex":"` + strings.Repeat("a{1000}", 300) + `"}`), `""`, "too large"},

@@ -150,9 +150,10 @@ func (c *schemaCompiler) visitKeyword(keyword *Value, base *url.URL) bool {
 	case aBoolean:
 		return keyword.kind == boolean
 	case aString:
-		if keyword.key == "$ref" {
+		switch keyword.key {
+		case "$ref":
 			c.references = append(c.references, reference{keyword, base})
-		} else if keyword.key == "pattern" {
+		case "pattern":
 			c.compile(keyword.text)
 		}
 		return keyword.kind == text

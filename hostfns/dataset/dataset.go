@@ -125,6 +125,9 @@ func parse(name string, file File) (content, error) {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = []byte(strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(text)))
 	}
+	if err := admit(name, format, text); err != nil {
+		return content{}, err
+	}
 	parsed, err := read(name, text)
 	// An export that failed must not pass for a data set with nothing to check.
 	if err == nil && format != "text" && string(parsed.document) == "[]" && !bytes.Contains(text, []byte("[")) {
@@ -135,9 +138,11 @@ func parse(name string, file File) (content, error) {
 
 func parseLines(_ string, text []byte) (content, error) {
 	var list listWriter
-	for index, line := range bytes.Split(text, []byte("\n")) {
-		if line = bytes.TrimRight(line, " \t"); len(line) > 0 {
-			list.startRow(index + 1)
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if line = bytes.TrimRight(line, " \t\n"); len(line) > 0 {
+			list.startRow(number)
 			list.out = quote(list.out, line)
 		}
 	}

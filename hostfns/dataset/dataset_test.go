@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/wasmeval/wasmeval/hostfns/dataset"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 func read(name, text string) (string, error) {
@@ -98,6 +99,8 @@ func TestProblemsNameTheFileLineAndCause(t *testing.T) {
 		{"a.yaml", "&a [*a]", "nested"},
 		{"a.yaml", bomb, "aliases"},
 		{"a.yaml", merges, "aliases"},
+		{"a.yaml", "[" + strings.Repeat("0,", 2e6) + "]", "a.yaml is too large"},
+		{"a.txt", strings.Repeat("\n", 4e6+1), "a.txt is too large"},
 		{"a.xlsx", "", "cannot tell how to read a.xlsx"},
 	} {
 		if got, err := read(c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
@@ -136,4 +139,25 @@ func TestALibraryReadsAFileOnceInItsOwnFormat(t *testing.T) {
 			t.Errorf("got %v, %v after %d openings", rows, err, source.opened)
 		}
 	}
+}
+
+// FuzzParse requires whatever is accepted to be JSON, row by row.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"Title here\nq;a\n\"x\";1\n", ",q\n0,a\n", "q\ta\n\"\t1", "- &a {k: 1}\n- <<: *a\n---\n0x1F", "[1, {\"a\": []}]\n"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, format := range []string{"json", "jsonl", "yaml", "csv", "tsv", "text"} {
+			file := dataset.File{Data: []byte(text), Format: format}
+			if document, err := dataset.Document("data", file); err == nil && !document.IsValid(wire.Options) {
+				t.Errorf("%s: got %q", format, document)
+			}
+			rows, _ := dataset.Rows("data", file)
+			for _, row := range rows {
+				if !row.Value.IsValid(wire.Options) {
+					t.Errorf("%s: got the row %q", format, row.Value)
+				}
+			}
+		}
+	})
 }

@@ -80,7 +80,9 @@ func cause(err error) error {
 func parseJSON(name string, text []byte) (content, error) {
 	reader := newJSONReader(name, text)
 	parsed, err := reader.document()
-	if err != nil {
+	if errors.Is(err, errTooManyRows) {
+		return content{}, tooLarge(name, err)
+	} else if err != nil {
 		return content{}, reader.invalid(err)
 	}
 	if !reader.atEnd() {
@@ -98,6 +100,9 @@ func (r *jsonReader) document() (parsed content, err error) {
 	var list listWriter
 	_, err = r.decoder.ReadToken()
 	for err == nil && r.decoder.PeekKind() != ']' {
+		if len(list.rows) == mostRows {
+			return parsed, errTooManyRows
+		}
 		list.startRow(r.nextLine())
 		list.out, err = r.appendValue(list.out)
 	}

@@ -25,6 +25,10 @@ type Library struct {
 	paths  []string
 	files  memo[string, File]
 	parsed memo[reading, content]
+	// parsing lets one file be parsed at a time, so that their working memory does not add up.
+	parsing sync.Mutex
+	// held is the memory that parsed files take.
+	held int
 }
 
 type reading struct{ path, format string }
@@ -120,5 +124,18 @@ func (l *Library) parse(name, format string) (content, error) {
 	if file.Format == "" {
 		file.Format = FormatOf(name)
 	}
-	return l.parsed.get(reading{name, file.Format}, func() (content, error) { return parse(name, file) })
+	return l.parsed.get(reading{name, file.Format}, func() (content, error) {
+		l.parsing.Lock()
+		defer l.parsing.Unlock()
+		if l.held > mostHeld {
+			return content{}, tooLarge(name, errLibraryFull)
+		}
+		parsed, err := parse(name, file)
+		// A file that is refused has taken time, so it counts too.
+		l.held += max(len(file.Data), cap(parsed.document)+bytesPerRow*len(parsed.rows))
+		if err != nil {
+			l.held += mostOutput(nil)
+		}
+		return parsed, err
+	})
 }

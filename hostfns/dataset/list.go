@@ -2,10 +2,6 @@ package dataset
 
 import "github.com/go-json-experiment/json/jsontext"
 
-// mostOutput bounds the JSON made from a file, as aliases and long column names
-// let a small file stand for a vast one.
-func mostOutput(text []byte) int { return 8<<20 + 32*len(text) }
-
 // listWriter builds a JSON array and remembers where its elements are.
 type listWriter struct {
 	out    []byte

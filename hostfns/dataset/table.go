@@ -13,8 +13,9 @@ import (
 
 const (
 	// sampledRecords is how much of a table is read to tell its separator and header.
-	sampledRecords = 64
-	mostTitleRows  = 10
+	sampledRecords  = 64
+	mostTitleRows   = 10
+	tableSeparators = ",;\t|"
 )
 
 // tableRecord is a line of cells, or several lines if a cell is quoted.
@@ -36,14 +37,14 @@ type layout struct {
 }
 
 func parseTable(name string, text []byte, tabs bool) (content, error) {
-	separators := []rune{',', ';', '\t', '|'}
+	separators := []rune(tableSeparators)
 	if tabs && bytes.IndexByte(text, '\t') >= 0 {
 		separators = []rune{'\t'}
 	} else if tabs {
 		separators = []rune{'\t', ',', ';'}
 	}
 	// Excel's way to name the separator. The newline stays, so that lines keep their numbers.
-	if rest, named := bytes.CutPrefix(text, []byte("sep=")); named && len(rest) > 1 && rest[1] == '\n' {
+	if rest, named := bytes.CutPrefix(text, []byte("sep=")); named && len(rest) > 1 && rest[1] == '\n' && strings.Contains(tableSeparators, string(rest[:1])) {
 		separators, text = []rune{rune(rest[0])}, rest[1:]
 	}
 	chosen, err := chooseLayout(name, text, separators)
