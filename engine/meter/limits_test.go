@@ -29,6 +29,10 @@ func endlessShapes() map[string]*w.Module {
 	indirect := forever(0, code{}.I32(0).I32(0).Op(w.CallIndirect, 0, 0))
 	indirect.Tables, indirect.Elements = []w.Table{{Type: w.FuncRef, Limits: w.Limits{Min: 1}}}, []w.Element{{Type: w.FuncRef, Funcs: []uint32{2}}}
 	large := func(m *w.Module) *w.Module { m.Memories[0].Min = 1024; return m }
+	// Each address depends on the load before it.
+	misses := large(chain(code{}.Op(w.LocalTee, 0).Op(w.I32Load8U, 0, 0).Op(w.LocalGet, 0).Op(w.I32Add).
+		I32(1_664_525).Op(w.I32Mul).I32(12_345).Op(w.I32Add).I32(64<<20 - 1).Op(w.I32And)))
+	misses.Code[0].Code = append(code{}.I32(0).I32(0).I32(64<<20).Op(w.MemoryFill, 0), misses.Code[0].Code...)
 	rotate := repeat(200, func(c code, i uint32) code { return c.Op(w.LocalGet, i+1).Op(w.LocalSet, i) })
 	return map[string]*w.Module{
 		"empty loop":     forever(0),
@@ -45,6 +49,7 @@ func endlessShapes() map[string]*w.Module {
 		"conversions":    chain(code{0xb8, 0xab}),
 		"moves":          forever(200, rotate, code{}.Op(w.LocalGet, 0).I32(1).Op(w.I32Add).Op(w.LocalSet, 200)),
 		"empty fills":    forever(0, code{}.I32(0).I32(0).I32(0).Op(w.MemoryFill, 0)),
+		"cache misses":   misses,
 		"large fills":    large(forever(0, code{}.I32(0).I32(1).I32(64<<20).Op(w.MemoryFill, 0))),
 		"large copies":   large(forever(0, code{}.I32(1).I32(32<<20).I32(32<<20-1).Op(w.MemoryCopy, 0, 0))),
 		"ref.func":       forever(0, code{}.Op(w.RefFunc, 0).Op(w.Drop)),

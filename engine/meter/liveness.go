@@ -77,7 +77,7 @@ func (f *flow) walkBack(instrs []wasmbin.Instr, otherwise []localSet, live, esca
 			copy(otherwise[open[len(open)-1]], live)
 			copy(live, label(0).live)
 		case wasmbin.Block, wasmbin.Loop, wasmbin.If:
-			if in.Op == wasmbin.Loop {
+			if label(0).isLoop {
 				label(0).live.addAll(live)
 			} else if in.Op == wasmbin.If {
 				live.addAll(otherwise[open[len(open)-1]])

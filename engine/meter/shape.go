@@ -11,10 +11,11 @@ import (
 // Costs are in nanoseconds, fitted to the worst code that is known for each term.
 // Real programs compile several times faster than their cost.
 const (
-	maxFrame        = 1 << 20
-	maxLiveValues   = 1_000
-	maxFunctionCost = 600e6
-	maxModuleCost   = 15e9
+	maxFrame         = 1 << 20
+	maxLiveValues    = 1_000
+	maxGrowingCost   = 600e6
+	maxSearchingCost = 3e9
+	maxModuleCost    = 15e9
 )
 
 // compileCost is the work of compiling a function.
@@ -35,8 +36,11 @@ func (f *function) checkShape(flow *flow, charges []charge, frame int64) error {
 		}
 	}
 	cost := f.compileCost(flow, charges)
-	if cost.growing > maxFunctionCost {
+	if cost.growing > maxGrowingCost {
 		return errors.New("it would take too much memory to compile")
+	}
+	if cost.searching > maxSearchingCost {
+		return errors.New("it would take too long to compile")
 	}
 	if f.compileTotal += cost.growing + cost.searching; f.compileTotal > maxModuleCost {
 		return errors.New("with it, the module would take too long to compile")
@@ -82,18 +86,18 @@ func (f *function) compileCost(flow *flow, charges []charge) compileCost {
 		lookups := made * (live + int64(in.Height) + 2)
 		basicBlocks += made
 		cost.growing += instructionCompileCost(in.Op) + 3_000*made + 200*lookups
-		cost.searching += 50 * lookups * loops
+		cost.searching += 100 * lookups * loops
 	}
 	for i := range flow.blocks {
 		b := &flow.blocks[i]
 		values, ways := int64(b.live.count()+b.carried), int64(b.ways)
 		cost.growing += 100 * values * ways
 		if b.isLoop {
-			cost.searching += 300 * values * values
+			cost.searching += 800 * values * values
 		}
-		cost.searching += 10 * b.moves() * values * ways
+		cost.searching += 20 * b.moves() * values * ways
 	}
-	cost.searching += 2 * basicBlocks * basicBlocks
+	cost.searching += 5 * basicBlocks * basicBlocks
 	// Each block keeps a list of the addresses that are known to be in bounds.
 	cost.growing += 20 * basicBlocks * min(accesses, 500)
 	return cost

@@ -106,7 +106,7 @@ func TestGrants(t *testing.T) {
 	if err := fault.From(grants.Require(AllowNetwork), fault.Guest); err.Code != fault.Denied || !strings.Contains(err.Hint, "--allow network") {
 		t.Errorf("got %#v", err)
 	}
-	if err := fault.From(Grants{"netwrok"}.Validate(), fault.Guest); !strings.Contains(err.Hint, "network") {
+	if err := fault.From(Grants{"networks"}.Validate(), fault.Guest); !strings.Contains(err.Hint, "network") {
 		t.Errorf("got %#v", err)
 	}
 }
