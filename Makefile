@@ -16,8 +16,22 @@ tools:
 test: tools build
 	CI=true go test -timeout 14m ./...
 
+# Slow tests against real counterparts: a local language model, S3, release archives.
+test-live: tools build
+	CI=true WASMEVAL_LIVE=1 go test -timeout 60m -run Live ./...
+
 lint: tools
 	golangci-lint run ./...
+	GOOS=wasip1 GOARCH=wasm go vet ./guest-sdk/go/...
+	for project in guest-sdk/ts engine/view hostfns/agent/internal/node; do tsc --noEmit -p $$project || exit; done
+	oxlint --deny-warnings guest-sdk engine hostfns evals
+	for manifest in $$(git ls-files '*/Cargo.toml'); do \
+		cargo fmt --check --manifest-path $$manifest && \
+		CARGO_TARGET_DIR=bin/clippy cargo clippy --quiet --manifest-path $$manifest --target wasm32-unknown-unknown -- -D warnings || exit; \
+	done
+	ruff check --quiet --no-cache .
+	mypy --strict --ignore-missing-imports --cache-dir bin/mypy evals/agents
+	shellcheck .ci/run .ci/install .ci/fetch-model hostfns/sandbox/*.bash
 
 cross:
 	for target in $(TARGETS); do echo "vet $$target"; GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done

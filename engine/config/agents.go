@@ -141,6 +141,12 @@ func (c *Config) agentsOfEvals(selection plan.Selection, manifest *pack.Manifest
 }
 
 func (s *Setup) addAgent(name string, source AgentSource) error {
+	for _, flag := range slices.Sorted(maps.Keys(source.Flags)) {
+		if namesCredential(flag) {
+			return fault.New(fault.Usage, "the flag %s looks like a credential, and flags go to the pack and into the run folder", flag).
+				WithHint("give the agent its key in an environment variable; if this is no key, rename the flag")
+		}
+	}
 	unique := name
 	for copies := 2; slices.ContainsFunc(s.Agents, func(other store.Subject) bool { return other.Name == unique }); copies++ {
 		unique = fmt.Sprintf("%s#%d", name, copies)
@@ -158,6 +164,12 @@ func (s *Setup) addAgent(name string, source AgentSource) error {
 		Name: unique, Spec: public.Spec, Model: source.model(), ReasoningEffort: source.ReasoningEffort, Flags: source.Flags, Fingerprint: mark,
 	})
 	return nil
+}
+
+func namesCredential(flag string) bool {
+	word := strings.ToLower(strings.NewReplacer("_", "", "-", "", ".", "").Replace(flag))
+	endings := []string{"apikey", "accesskey", "secretkey", "privatekey", "secret", "password", "apitoken", "authtoken", "accesstoken", "authorization"}
+	return word == "token" || slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(word, ending) })
 }
 
 func (s AgentSource) model() string {

@@ -149,6 +149,15 @@ func TestEvalsChooseOnlyAmongSelectableJudges(t *testing.T) {
 	}
 }
 
+func TestCredentialsAreRefusedAsFlags(t *testing.T) {
+	for flag, refused := range map[string]bool{"api_key": true, "openaiApiKey": true, "DB_PASSWORD": true, "max_tokens": false, "sortKey": false} {
+		request := Request{Agents: []string{"echo"}, Flags: map[string]any{flag: "CANARY"}}
+		if _, err := new(Config).Resolve(request, listing(pack.Entry{ID: "a"}), "."); (err != nil) != refused || strings.Contains(explained(err), "CANARY") {
+			t.Errorf("%s: got %s", flag, explained(err))
+		}
+	}
+}
+
 func TestTrustLapsesOnlyWhenPowersChange(t *testing.T) {
 	const config = "agents:\n  a:\n    spec: openai:gpt\n"
 	for _, test := range []struct {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"slices"
 	"strconv"
 
@@ -56,7 +55,7 @@ func (o observer) Start(run *store.Run, attempts int) {
 
 // conduct shows something that fills a run folder, and turns its results into an exit code.
 func (a *app) conduct(output *outputFlags, options engine.Options, started func(*store.Run), fill func(engine.Options) (*engine.Result, error)) error {
-	var out io.Writer = a.Stdout
+	out := a.Stdout
 	if output.json {
 		out = a.Stderr
 	}

@@ -17,7 +17,7 @@ const mostShownDifferences = 10
 
 // guardingLimits are those that protect this machine in a replay, which waits for nothing and starts no sandbox.
 var guardingLimits = []limits.Name{
-	limits.Fuel, limits.Memory, limits.Stack, limits.HostCalls, limits.MessageBytes, limits.LogBytes, limits.RecordBytes, limits.Evals,
+	limits.Fuel, limits.InitFuel, limits.Memory, limits.Stack, limits.HostCalls, limits.MessageBytes, limits.LogBytes, limits.RecordBytes, limits.Evals,
 }
 
 func (a *app) replayCommand() *cobra.Command {
