@@ -1,44 +1,23 @@
 package hostfns_test
 
 import (
-	"context"
 	"testing"
 
 	"github.com/wasmeval/wasmeval/hostfns"
-	"github.com/wasmeval/wasmeval/hostfns/agent"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 	"github.com/wasmeval/wasmeval/hostfns/record"
 	"github.com/wasmeval/wasmeval/hostfns/sandbox"
-	"github.com/wasmeval/wasmeval/hostfns/testenv"
-	"github.com/wasmeval/wasmeval/hostfns/transcript"
 )
 
 func configWithBubblewrap(t *testing.T) hostfns.Config {
 	t.Helper()
-	testenv.Need(t, "bwrap")
-	config := standardConfig()
-	config.Grants = limits.Grants{limits.AllowSandbox}
-	var err error
-	if config.Sandbox, err = sandbox.NewBackend(sandbox.Config{Backend: "bubblewrap"}, nil, config.Grants); err != nil {
-		t.Fatal(err)
-	}
+	config, confined := standardConfig(), sandboxConfig(t, nil)
+	config.Grants, config.Sandbox = confined.Grants, confined.Sandbox
 	return config
 }
 
 func shellStep(script string) string {
 	return `sandbox {"op":"shell","wait":true,"script":` + quoted(script) + `}`
-}
-
-// residentAgent echoes, having first entered the sandbox.
-type residentAgent struct{ agentFunc }
-
-func (residentAgent) NewSession(options agent.SessionOptions) agent.Session {
-	return sessionFunc(func(ctx context.Context, input transcript.Input) (transcript.Turn, error) {
-		if _, err := options.Sandbox(ctx); err != nil {
-			return transcript.Turn{}, err
-		}
-		return puppet(ctx, input)
-	})
 }
 
 func TestRescoreUsesASandboxOnlyWhenItCanBeRebuilt(t *testing.T) {
@@ -55,7 +34,7 @@ func TestRescoreUsesASandboxOnlyWhenItCanBeRebuilt(t *testing.T) {
 	expect(t, rescore(stored, nil, send("a"), shellStep("echo two > f"), shellStep("cat f")+" => diverged"), "errored/diverged")
 	expect(t, rescore(stored, config.Sandbox, send("a"), write, count+` => "4\n"`), "passed succeeded=1")
 
-	config.Agent = residentAgent{}
+	config.Agent = shellAgent{}
 	stored = play(t, config, send("a"), write, show)
 	expect(t, rescore(stored, config.Sandbox, send("a"), write, show), "passed succeeded=1")
 	expect(t, rescore(stored, config.Sandbox, send("a"), write, count), "errored/diverged")

@@ -4,14 +4,15 @@ package nesting
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
+	"strconv"
 )
 
 // Limit is the most arrays and objects that may enclose one another.
 const Limit = 256
 
 // ErrTooDeep is the error for JSON beyond the Limit.
-var ErrTooDeep = fmt.Errorf("values are nested more than %d deep", Limit)
+var ErrTooDeep = errors.New("values are nested more than " + strconv.Itoa(Limit) + " deep")
 
 // Check refuses JSON text that is nested too deeply. It checks nothing else.
 func Check(text []byte) error {
