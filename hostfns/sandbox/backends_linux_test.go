@@ -1,21 +1,19 @@
 package sandbox_test
 
 import (
-	"archive/tar"
 	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/internal/testimage"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 	"github.com/wasmeval/wasmeval/hostfns/sandbox"
 	"github.com/wasmeval/wasmeval/hostfns/testenv"
@@ -24,39 +22,10 @@ import (
 // ordinaryUser owns nothing on the machine.
 const ordinaryUser = 54321
 
-var imagePrograms = strings.Fields("bash sh tar cat chmod chown dd env grep head id ln ls mkdir mkfifo mv rm seq setsid sleep stat tail touch tr true truncate yes")
-
-var image struct {
-	once   sync.Once
-	config sandbox.Config
-	err    error
-}
-
-func TestMain(m *testing.M) {
-	code := m.Run()
-	if image.config.Image != "" {
-		_ = exec.Command("podman", "rmi", "--force", image.config.Image).Run()
-	}
-	os.Exit(code)
-}
-
 // eachBackend runs one part of the contract against every backend.
 func eachBackend(t *testing.T, test func(*testing.T, sandbox.Config)) {
 	t.Run("bubblewrap", func(t *testing.T) { test(t, bubblewrap(t)) })
-	t.Run("podman", func(t *testing.T) {
-		testenv.Need(t, "podman")
-		node := testenv.Need(t, "node")
-		if _, err := os.Stat("/sys/fs/cgroup/unified"); err == nil {
-			// Podman's default runtime, crun, does not support hybrid cgroups.
-			testenv.Need(t, "runc")
-			settings := filepath.Join(t.TempDir(), "containers.conf")
-			must(t, os.WriteFile(settings, []byte("[engine]\nruntime = \"runc\"\n"), 0o644))
-			t.Setenv("CONTAINERS_CONF", settings)
-		}
-		image.once.Do(func() { image.config, image.err = importImage(node) })
-		must(t, image.err)
-		test(t, image.config)
-	})
+	t.Run("podman", func(t *testing.T) { test(t, testimage.Podman(t, "node")) })
 }
 
 func bubblewrap(t testing.TB) sandbox.Config {
@@ -64,47 +33,9 @@ func bubblewrap(t testing.TB) sandbox.Config {
 	return sandbox.Config{Backend: "bubblewrap"}
 }
 
-// importImage makes an image of the host's own programs. Node is large, so it is mounted.
-func importImage(node string) (sandbox.Config, error) {
-	node, err := filepath.EvalSymlinks(node)
-	if err != nil {
-		return sandbox.Config{}, err
-	}
-	files, linked := map[string]string{}, []string{node}
-	for _, name := range imagePrograms {
-		path, err := exec.LookPath(name)
-		if err != nil {
-			return sandbox.Config{}, err
-		}
-		files["bin/"+name], linked = path, append(linked, path)
-	}
-	libraries, _ := exec.Command("ldd", linked...).Output()
-	for _, match := range regexp.MustCompile(`(/\S+) \(0x`).FindAllStringSubmatch(string(libraries), -1) {
-		files[match[1][1:]] = match[1]
-	}
-	var archive bytes.Buffer
-	writer := tar.NewWriter(&archive)
-	err = writer.WriteHeader(&tar.Header{Name: "bin/node", Typeflag: tar.TypeSymlink, Linkname: node})
-	for name, source := range files {
-		content, readErr := os.ReadFile(source)
-		err = errors.Join(err, readErr, writer.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))}))
-		_, _ = writer.Write(content)
-	}
-	if err := errors.Join(err, writer.Close()); err != nil {
-		return sandbox.Config{}, err
-	}
-	name := fmt.Sprintf("localhost/wasmeval-test:%d", os.Getpid())
-	load := exec.Command("podman", "import", "-", name)
-	load.Stdin = &archive
-	if said, err := load.CombinedOutput(); err != nil {
-		return sandbox.Config{}, fmt.Errorf("podman import: %w: %s", err, said)
-	}
-	return sandbox.Config{Backend: "podman", Image: name, Mounts: []string{node}}, nil
-}
-
-func start(t testing.TB, config sandbox.Config, allowed limits.Limits, grants ...limits.Capability) sandbox.Sandbox {
+func start(t testing.TB, config sandbox.Config, allowed limits.Limits) sandbox.Sandbox {
 	t.Helper()
-	backend, err := sandbox.NewBackend(config, allowed, grants)
+	backend, err := sandbox.NewBackend(config, allowed, nil)
 	must(t, err)
 	box, err := backend.Start(t.Context())
 	must(t, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -12,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sys/unix"
 
 	"github.com/wasmeval/wasmeval/hostfns/limits"
@@ -39,7 +42,7 @@ func newBubblewrap(chosen settings) (Backend, error) {
 }
 
 func (b *bubblewrap) Start(ctx context.Context, programs ...string) (Sandbox, error) {
-	j := &jail{limits: b.limits, exited: make(chan struct{}), said: diagnostics()}
+	j := &jail{limits: b.limits, path: b.system().path, exited: make(chan struct{}), said: diagnostics()}
 	if err := b.launch(ctx, j, programs); err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -49,13 +52,19 @@ func (b *bubblewrap) Start(ctx context.Context, programs ...string) (Sandbox, er
 	return newBox(j, b.limits, 50*time.Millisecond), nil
 }
 
-func (b *bubblewrap) launch(ctx context.Context, j *jail, programs []string) error {
-	host, inside, err := socketPair(unix.SOCK_SEQPACKET)
-	if err != nil {
+func (b *bubblewrap) launch(ctx context.Context, j *jail, programs []string) (err error) {
+	var control, mapper, mapping *os.File
+	if j.control, control, err = socketPair(unix.SOCK_SEQPACKET); err != nil {
 		return err
 	}
-	j.control, j.path = host, b.system().path
-	command, err := b.command(inside, programs)
+	if os.Geteuid() == 0 {
+		if mapper, mapping, err = socketPair(unix.SOCK_STREAM); err != nil {
+			closeAll(j.control, control)
+			return err
+		}
+		defer mapper.Close()
+	}
+	command, err := b.command(control, mapping, programs)
 	if err == nil {
 		j.cgroup, err = makeCgroup(b.cgroups(), b.limits)
 	}
@@ -63,24 +72,32 @@ func (b *bubblewrap) launch(ctx context.Context, j *jail, programs []string) err
 		j.cgroup.hold(command.SysProcAttr)
 		err = j.begin(command)
 	}
-	closeAll(command.ExtraFiles...)
-	if err != nil {
-		host.Close()
+	if closeAll(command.ExtraFiles...); err != nil {
+		j.control.Close()
 		return errors.Join(err, j.cgroup.remove())
 	}
-	defer context.AfterFunc(ctx, func() { _ = command.Process.Kill() })()
-	folders, err := receive(host)
+	if mapper != nil {
+		err = mapUsers(mapper)
+	}
+	defer context.AfterFunc(ctx, func() { shutdown(j.control, unix.SHUT_RDWR) })()
+	var folders []*os.File
+	if err == nil {
+		folders, err = receive(j.control)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) {
+		err = errors.New("bwrap exited")
+	}
 	if err != nil {
-		return errors.Join(errors.New("bwrap exited"), j.stop())
+		return errors.Join(err, j.stop())
 	}
 	j.proc, j.scratch = folders[0], folders[1:]
 	return nil
 }
 
 // command returns bwrap's command line. Its ExtraFiles are the caller's to close, even after an error.
-func (b *bubblewrap) command(control *os.File, programs []string) (*exec.Cmd, error) {
+func (b *bubblewrap) command(control, mapping *os.File, programs []string) (*exec.Cmd, error) {
 	command := exec.Command(b.program,
-		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
+		"--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
 		"--as-pid-1", "--die-with-parent", "--cap-drop", "ALL")
 	add := func(args ...string) { command.Args = append(command.Args, args...) }
 	pass := func(file *os.File) string {
@@ -90,24 +107,21 @@ func (b *bubblewrap) command(control *os.File, programs []string) (*exec.Cmd, er
 	pass(control)
 	command.Dir = "/"
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-	// The warden must not need a new thread once a flood has taken them all.
+	// The warden must not want a new thread once a flood has taken them all.
 	command.Env = []string{
-		"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=32MiB",
+		"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=32MiB", "GODEBUG=containermaxprocs=0,updatemaxprocs=0,decoratemappings=0",
 		fmt.Sprintf("%s=%d", warden.Tasks, b.limits.Get(limits.SandboxProcesses)+spareTasks),
 	}
 	if !b.network {
 		add("--unshare-net")
 	}
-	if user := strconv.Itoa(userID); os.Geteuid() != 0 {
-		add("--unshare-user", "--uid", user, "--gid", user)
+	if user := strconv.Itoa(userID); mapping == nil {
+		add("--uid", user, "--gid", user)
 	} else {
 		// bwrap stays root, to reach what it must mount, and the warden becomes nobody.
-		add("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_CHOWN")
+		add("--cap-add", "CAP_SETUID", "--cap-add", "CAP_CHOWN", "--info-fd", pass(mapping), "--userns-block-fd", pass(mapping))
 		command.Env = append(command.Env, warden.User+"="+user)
-		ids := swapIDs(userID, nobody)
-		command.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER
-		command.SysProcAttr.UidMappings, command.SysProcAttr.GidMappings = ids, ids
-		command.SysProcAttr.GidMappingsEnableSetgroups = true
+		command.SysProcAttr.Credential = &syscall.Credential{Gid: nobody}
 	}
 
 	add(b.system().args...)
@@ -127,14 +141,26 @@ func (b *bubblewrap) command(control *os.File, programs []string) (*exec.Cmd, er
 	return command, nil
 }
 
-// swapIDs maps every id up to high to itself, except that low and high change places.
-func swapIDs(low, high int) []syscall.SysProcIDMap {
-	return []syscall.SysProcIDMap{
-		{ContainerID: 0, HostID: 0, Size: low},
-		{ContainerID: low, HostID: high, Size: 1},
-		{ContainerID: low + 1, HostID: low + 1, Size: high - low - 1},
-		{ContainerID: high, HostID: low, Size: 1},
+// mapUsers answers a bwrap that root has started, which waits for its user
+// namespace to be mapped. Making the namespace here instead would need a full
+// fork, whose cost grows with the host's memory.
+func mapUsers(bwrap *os.File) error {
+	var info struct {
+		PID int `json:"child-pid"`
 	}
+	if err := json.UnmarshalDecode(jsontext.NewDecoder(bwrap), &info); err != nil {
+		return err
+	}
+	// The sandbox's user and nobody change places.
+	ids := fmt.Appendf(nil, "0 0 %[1]d\n%[1]d %[2]d 1\n%[3]d %[3]d %[4]d\n%[2]d %[1]d 1\n", userID, nobody, userID+1, nobody-userID-1)
+	for _, name := range []string{"uid_map", "gid_map"} {
+		if err := os.WriteFile(fmt.Sprintf("/proc/%d/%s", info.PID, name), ids, 0); err != nil {
+			_ = unix.Kill(info.PID, unix.SIGKILL) // It would wait for ever.
+			return err
+		}
+	}
+	_, err := bwrap.Write([]byte{0})
+	return err
 }
 
 // begin starts bwrap from a thread that outlives it, since Linux kills it with the thread that started it.

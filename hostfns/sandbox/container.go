@@ -103,7 +103,7 @@ func (c *container) runArgs() []string {
 	// Both engines would pass on the host's proxy settings, which may hold passwords.
 	if c.Backend == "podman" {
 		tmpfs += ",notmpcopyup"
-		args = append(args, "--http-proxy=false", "--env-host=false")
+		args = append(args, "--http-proxy=false")
 		args = append(args, localPodmanArgs(c.taskCap())...)
 	} else {
 		for _, name := range []string{"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"} {

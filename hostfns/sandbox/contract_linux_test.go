@@ -29,7 +29,7 @@ func TestContractCommands(t *testing.T) {
 			want    sandbox.Result
 		}{
 			"streams":   {bash("echo out >/dev/stdout; echo err >&2; exit 125"), sandbox.Result{Stdout: "out\n", Stderr: "err\n", ExitCode: 125}},
-			"defaults":  {bash(`echo $PWD $HOME $(id -u) $(ls -A . ~/ | tr -d '\n')`), sandbox.Result{Stdout: "/workspace /home/sandbox 1000 .:/home/sandbox/:\n"}},
+			"defaults":  {bash(`echo $PWD $HOME $(id -u) $(id -G) $(ls -A . ~/ | tr -d '\n')`), sandbox.Result{Stdout: "/workspace /home/sandbox 1000 1000 .:/home/sandbox/:\n"}},
 			"arguments": {sandbox.Command{Args: []string{"sh", "-c", `printf '%s|' "$@"`, "sh", hostile, ""}}, sandbox.Result{Stdout: hostile + "||"}},
 			"variables": {sandbox.Command{Args: []string{"sh", "-c", `printf %s "$A$HOME"`}, Env: map[string]string{"A": hostile, "HOME": "/h"}}, sandbox.Result{Stdout: hostile + "/h"}},
 			"folder":    {sandbox.Command{Args: []string{"sh", "-c", "pwd"}, Dir: "../tmp"}, sandbox.Result{Stdout: "/tmp\n"}},

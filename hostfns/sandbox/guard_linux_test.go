@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 	"github.com/wasmeval/wasmeval/hostfns/sandbox"
@@ -135,6 +137,11 @@ func TestGuardNetworkGrant(t *testing.T) {
 		box := startWithNode(t, bubblewrap(t), limits.AllowNetwork)
 		if got := shell(t, box, dial(listen(t, "tcp", "127.0.0.1:0"))); got != "reached\n" {
 			t.Errorf("got %q", got)
+		}
+		if landlock, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); errno == 0 && landlock >= 6 {
+			if got := shell(t, box, dial(listen(t, "unix", "@"+rand.Text()))); got != "refused\n" {
+				t.Errorf("an abstract socket: %q", got)
+			}
 		}
 	})
 }

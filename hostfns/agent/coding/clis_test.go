@@ -13,6 +13,7 @@ import (
 
 	"github.com/wasmeval/wasmeval/hostfns/agent"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/internal/testimage"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 	"github.com/wasmeval/wasmeval/hostfns/record"
 	"github.com/wasmeval/wasmeval/hostfns/sandbox"
@@ -112,10 +113,14 @@ func TestRealCLIsFixABug(t *testing.T) {
 }
 
 // converse opens a session with a real CLI, in a sandbox of its own.
-func converse(t *testing.T, spec string, model *scriptedModel, ledger spend.Options) agent.Session {
+func converse(t *testing.T, spec, backendName string, model *scriptedModel, ledger spend.Options) agent.Session {
 	t.Setenv("PATH", pathWithCLIs(t))
 	made := newAgent(t, agent.Config{Spec: spec, System: "Speak like a lighthouse keeper.", ReasoningEffort: "low"}, model, ledger)
-	backend, err := sandbox.NewBackend(sandbox.Config{}, nil, nil)
+	config := sandbox.Config{Backend: backendName}
+	if backendName == "podman" {
+		config = testimage.Podman(t, made.Programs()...)
+	}
+	backend, err := sandbox.NewBackend(config, nil, nil)
 	must(t, err)
 	box, err := backend.Start(t.Context(), made.Programs()...)
 	must(t, err)
@@ -137,34 +142,38 @@ func TestRealCLIsAcrossTurns(t *testing.T) {
 		"claude-code": {{tool: "StructuredOutput", input: object{"lit": true}}},
 		"codex":       {{text: `{"lit":true}`}},
 	} {
-		t.Run(spec, func(t *testing.T) {
-			model := newScriptedModel(t, append([]step{{text: "First answer."}}, structured...)...)
-			session := converse(t, spec, model, spend.Options{})
-			first, err := session.Send(t.Context(), transcript.Input{Text: "--help is the first question"})
-			if err != nil || !slices.Equal(outline(first), []string{"message First answer."}) || first.SessionID == "" {
-				t.Fatalf("got %+v, %v", first, err)
-			}
-			schema := wire.Raw(`{"type":"object","properties":{"lit":{"type":"boolean"}},"required":["lit"],"additionalProperties":false}`)
-			second, err := session.Send(t.Context(), transcript.Input{Text: "Is it lit?", Schema: schema})
-			if err != nil || !sameJSON(string(second.Data), `{"lit":true}`) || slices.Contains(outline(second), "message First answer.") || second.SessionID != first.SessionID {
-				t.Fatalf("got %+v, %v", second, err)
-			}
-			for _, text := range []string{"--help is the first question", "First answer.", "lighthouse", `"effort":"low"`} {
-				if !strings.Contains(model.bodies[1], text) {
-					t.Errorf("the second request lacks %q", text)
-				}
-			}
-
-			// A model that cannot be had is an error, not a turn that the agent failed.
-			_, err = session.Send(t.Context(), transcript.Input{Text: "And now?"})
-			wantError(t, err, fault.Agent, "the script is over, [redacted]")
-		})
+		for _, backend := range []string{"bubblewrap", "podman"} {
+			t.Run(spec+"/"+backend, func(t *testing.T) { checkTurns(t, spec, backend, structured) })
+		}
 	}
+}
+
+func checkTurns(t *testing.T, spec, backend string, structured []step) {
+	model := newScriptedModel(t, append([]step{{text: "First answer."}}, structured...)...)
+	session := converse(t, spec, backend, model, spend.Options{})
+	first, err := session.Send(t.Context(), transcript.Input{Text: "--help is the first question"})
+	if err != nil || !slices.Equal(outline(first), []string{"message First answer."}) || first.SessionID == "" {
+		t.Fatalf("got %+v, %v", first, err)
+	}
+	schema := wire.Raw(`{"type":"object","properties":{"lit":{"type":"boolean"}},"required":["lit"],"additionalProperties":false}`)
+	second, err := session.Send(t.Context(), transcript.Input{Text: "Is it lit?", Schema: schema})
+	if err != nil || !sameJSON(string(second.Data), `{"lit":true}`) || slices.Contains(outline(second), "message First answer.") || second.SessionID != first.SessionID {
+		t.Fatalf("got %+v, %v", second, err)
+	}
+	for _, text := range []string{"--help is the first question", "First answer.", "lighthouse", `"effort":"low"`} {
+		if !strings.Contains(model.bodies[1], text) {
+			t.Errorf("the second request lacks %q", text)
+		}
+	}
+
+	// A model that cannot be had is an error, not a turn that the agent failed.
+	_, err = session.Send(t.Context(), transcript.Input{Text: "And now?"})
+	wantError(t, err, fault.Agent, "the script is over, [redacted]")
 }
 
 func TestRealCLIStopsAtTheTokenCeiling(t *testing.T) {
 	model := newScriptedModel(t, slices.Repeat([]step{{tool: "exec_command", input: object{"cmd": "true"}}}, 20)...)
-	_, err := converse(t, "codex", model, spend.Options{MaxTokens: 200}).Send(t.Context(), transcript.Input{Text: "Go on for ever."})
+	_, err := converse(t, "codex", "bubblewrap", model, spend.Options{MaxTokens: 200}).Send(t.Context(), transcript.Input{Text: "Go on for ever."})
 	wantError(t, err, fault.Budget, "--max-tokens")
 	if len(model.bodies) > 2 {
 		t.Errorf("%d requests were sent", len(model.bodies))

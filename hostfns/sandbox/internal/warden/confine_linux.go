@@ -45,8 +45,6 @@ func become(user string) {
 	for _, dir := range Scratch[:Owned] {
 		must("handing over "+dir, unix.Chown(dir, id, id))
 	}
-	must("dropping groups", syscall.Setgroups(nil))
-	must("changing group", syscall.Setresgid(id, id, id))
 	must("changing user", syscall.Setresuid(id, id, id))
 }
 

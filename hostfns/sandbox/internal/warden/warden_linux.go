@@ -1,6 +1,7 @@
 package warden
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"syscall"
@@ -78,7 +79,7 @@ func (w warden) serve() {
 
 func (w warden) obey() {
 	kind, fds, err := Receive(ControlFD)
-	if err == unix.EPIPE {
+	if errors.Is(err, unix.EPIPE) {
 		syscall.Exit(0)
 	}
 	must("reading from the host", err)
@@ -132,10 +133,10 @@ func (w warden) spawn(reply int, stdio []int) {
 		Sys:   &syscall.SysProcAttr{Setsid: true, PidFD: &pidfd},
 	})
 	setMark(0)
-	switch err {
-	case nil:
+	switch {
+	case err == nil:
 		w[pid] = command{pidfd, reply}
-	case unix.ENOENT:
+	case errors.Is(err, unix.ENOENT):
 		refuse(args[0], err, exitNotFound)
 	default:
 		refuse(args[0], err, exitCannotRun)
