@@ -3,7 +3,6 @@ package hostfns_test
 import (
 	"bytes"
 	"context"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,19 +21,6 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
-
-type fixtures map[string]string
-
-func (f fixtures) Paths() []string { return slices.Sorted(maps.Keys(f)) }
-
-func (f fixtures) Size(path string) (int64, bool) {
-	text, found := f[path]
-	return int64(len(text)), found
-}
-
-func (f fixtures) Open(path string) (dataset.File, error) {
-	return dataset.File{Data: []byte(f[path])}, nil
-}
 
 // shellAgent runs each prompt as a script in the sandbox.
 type shellAgent struct{}
@@ -65,7 +51,7 @@ func sandboxConfig(t *testing.T, allowed limits.Limits) hostfns.Config {
 	}
 	return hostfns.Config{
 		Limits: allowed, Grants: limits.Grants{limits.AllowSandbox}, Agent: shellAgent{}, Sandbox: backend,
-		Assets: dataset.NewLibrary(fixtures{
+		Assets: dataset.NewLibrary(files{
 			"workspace/a.ts": "old", "workspace/gone.txt": "gone", "workspace/dist/built.js": "",
 			"extra/b.js": "b", "extra/deep/skip/c.js": "c", "extra/EVAL.ts": "",
 		}),
@@ -172,7 +158,7 @@ func TestSandboxErrors(t *testing.T) {
 func TestSandboxRescoreSeesEditedFixtures(t *testing.T) {
 	config := sandboxConfig(t, nil)
 	config.Recorded, config.Rescore = playSandbox(t, config, `sandbox {"op":"read","path":"a.ts"} → old`), true
-	config.Assets = dataset.NewLibrary(fixtures{"workspace/a.ts": "edited"})
+	config.Assets = dataset.NewLibrary(files{"workspace/a.ts": "edited"})
 	playSandbox(t, config, `sandbox {"op":"read","path":"a.ts"} → edited`)
 }
 
