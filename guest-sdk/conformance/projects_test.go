@@ -35,7 +35,7 @@ func (o operator) expectTypeChecks(language, project string) {
 	case "go":
 		command = exec.Command("go", "vet", "./...")
 	case "rust":
-		command = exec.Command("cargo", "verify-project")
+		command = exec.Command("cargo", "tree", "--offline")
 	default:
 		command = exec.Command(filepath.Join(testenv.NodeModules(o), ".bin", "tsc"))
 	}

@@ -273,6 +273,14 @@ go/goroutine-groups:
     pass succeeded [all › a]
     pass succeeded [all › b]
 
+go/reply-as-json:
+  outcome: failed
+  assertions: |
+    pass jsonSchema
+    pass adult own
+    fail jsonSchema
+    fail adult own
+
 go/unexported-fields: {outcome: failed, assertions: fail equals}
 go/recover: {outcome: failed, assertions: fail equals}
 go/sleep: {outcome: passed, assertions: pass succeeded implicit, log: early late 2h0m0s}

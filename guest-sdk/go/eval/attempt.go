@@ -39,7 +39,10 @@ func awaitAttempt() {
 	growStack()
 	finished <- struct{}{}
 	input := <-attempts
-	defer func() { finished <- struct{}{} }()
+	defer func() {
+		finished <- struct{}{}
+		select {} // cheaper than exiting, which frees the stack
+	}()
 
 	t, entry, row := newT(input)
 	defer t.cleanUp()

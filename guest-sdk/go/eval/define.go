@@ -35,19 +35,19 @@ var onlyFile string
 
 // Add defines an eval. Call it from main or init. A "/" separates the parts of an id.
 func Add(id string, test func(*T), options ...Option) {
-	define(id, caller(), options).test = func(t *T, _ int) { test(t) }
+	define(id, unwind(), options).test = func(t *T, _ int) { test(t) }
 }
 
 // Each defines an eval for each case: id/0000, id/0001 and so on.
 func Each[Case any](id string, cases []Case, test func(*T, Case), options ...Option) {
-	d := define(id, caller(), options)
+	d := define(id, unwind(), options)
 	d.rows, d.test = new(len(cases)), func(t *T, row int) { test(t, cases[row]) }
 }
 
 // Rows defines an eval for each row of a data set: id/0000, id/0001 and so on.
 // An attempt fetches only its own row, and decodes it as [JSON.Decode] does.
 func Rows[Row any](id, path string, test func(*T, Row), options ...Option) {
-	d := define(id, caller(), options)
+	d := define(id, unwind(), options)
 	codec.Prepare(reflect.TypeFor[Row]())
 	d.rows = new(call(host.Asset, pathRequest("count", path).Optional("format", d.format)).Get("count").Int())
 	d.test = func(t *T, index int) {

@@ -36,17 +36,17 @@ func (j Judge) Named(name string) Judge {
 
 // ClosedQA scores 1 if the text meets a criterion, and otherwise 0.
 func (j Judge) ClosedQA(criterion string) Assertion {
-	return record(host.Judge, j.request("closedQA").Text("reference", criterion), caller())
+	return record(host.Judge, j.request("closedQA").Text("reference", criterion), caller(&j))
 }
 
 // Factuality scores how well the text agrees with an expected answer.
 func (j Judge) Factuality(expected string) Assertion {
-	return record(host.Judge, j.request("factuality").Text("reference", expected), caller())
+	return record(host.Judge, j.request("factuality").Text("reference", expected), caller(&j))
 }
 
 // Summarizes scores the text as a summary of source.
 func (j Judge) Summarizes(source string) Assertion {
-	return record(host.Judge, j.request("summarizes").Text("reference", source), caller())
+	return record(host.Judge, j.request("summarizes").Text("reference", source), caller(&j))
 }
 
 // Criterion is one line of a rubric.
@@ -58,7 +58,7 @@ type Criterion struct {
 
 // Rubric scores the weighted share of the criteria that the text meets.
 func (j Judge) Rubric(criteria ...Criterion) Assertion {
-	return record(host.Judge, j.request("rubric").JSON("criteria", criteria), caller())
+	return record(host.Judge, j.request("rubric").JSON("criteria", criteria), caller(&j))
 }
 
 func (j Judge) request(method string) codec.Object {

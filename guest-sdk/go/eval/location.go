@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // projectPrefix is set by the linker: what precedes a project file's path in a traceback.
@@ -21,15 +22,27 @@ func (t *T) Helper() {
 	helpers[frames(3, 1)[0].Function] = true
 }
 
-// caller is the location that called the function that calls it.
-func caller() string {
-	depth := 1
-	if helpers != nil {
-		depth = 16
+// caller is the location that called the function whose first parameter this is.
+// On Wasm the return address lies just below that, and reading it there costs a
+// third of what unwinding the stack does.
+func caller[Parameter any](first *Parameter) string {
+	return locateCall(*(*uintptr)(unsafe.Add(unsafe.Pointer(first), -8)))
+}
+
+func locateCall(returnAddress uintptr) string {
+	if function := runtime.FuncForPC(returnAddress - 1); function != nil && helpers == nil {
+		if file, line := function.FileLine(returnAddress - 1); strings.HasPrefix(file, projectPrefix) {
+			return locate(file, line)
+		}
 	}
-	for _, frame := range frames(4, depth) {
-		if !helpers[frame.Function] {
-			return locate(frame)
+	return unwind()
+}
+
+// unwind is the location that called into the SDK, or into a helper.
+func unwind() string {
+	for _, frame := range frames(2, 32) {
+		if !isInternal(frame) && !helpers[frame.Function] {
+			return locate(frame.File, frame.Line)
 		}
 	}
 	return ""
@@ -39,8 +52,8 @@ func caller() string {
 func stack() string {
 	var lines []string
 	for _, frame := range frames(2, 64) {
-		if !strings.HasPrefix(frame.Function, "runtime.") && !strings.Contains(frame.Function, "/wasmeval/guest-sdk/go/") {
-			lines = append(lines, "at "+frame.Function+" ("+locate(frame)+")")
+		if !isInternal(frame) {
+			lines = append(lines, "at "+frame.Function+" ("+locate(frame.File, frame.Line)+")")
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -58,6 +71,10 @@ func frames(skip, most int) (found []runtime.Frame) {
 	return found
 }
 
-func locate(frame runtime.Frame) string {
-	return strings.TrimPrefix(frame.File, projectPrefix) + ":" + strconv.Itoa(frame.Line)
+func isInternal(frame runtime.Frame) bool {
+	return strings.HasPrefix(frame.Function, "runtime.") || strings.Contains(frame.Function, "/wasmeval/guest-sdk/go/")
+}
+
+func locate(file string, line int) string {
+	return strings.TrimPrefix(file, projectPrefix) + ":" + strconv.Itoa(line)
 }

@@ -105,12 +105,15 @@ func Custom[Value any](name string, score func(Value) Score) Matcher {
 
 func convert[Value any](value any) (Value, error) {
 	converted, same := value.(Value)
-	_, isJSON := value.(JSON)
+	text, isJSON := value.(JSON)
 	if same && (!isJSON || reflect.TypeFor[Value]() == reflect.TypeFor[JSON]()) {
 		return converted, nil
 	}
+	if !isJSON || text == "" {
+		text = codec.Encode(value)
+	}
 	var fresh Value
-	err := codec.Encode(value).Decode(&fresh)
+	err := text.Decode(&fresh)
 	return fresh, err
 }
 

@@ -4,6 +4,7 @@ import "github.com/wasmeval/wasmeval/guest-sdk/go/internal/codec"
 
 // JSON is the text of a JSON value, or empty where there is none. It can be
 // checked as it is, or read with its methods: Decode, Get, Text, Int and Any.
+// A reply may be converted to JSON: if it is not Valid, Decode fails and a check sees a string.
 type JSON = codec.Raw
 
 // Object is shorthand for a JSON object. As a pattern it matches any object

@@ -145,20 +145,20 @@ func (f File) text() string {
 
 // FileChanged asserts that a file was added or modified.
 func (Sandbox) FileChanged(path string) Assertion {
-	return record(host.Check, new(scope).matching("fileChanged", path, nil), caller())
+	return record(host.Check, new(scope).matching("fileChanged", path, nil), unwind())
 }
 
 // FileDeleted asserts that a file was deleted.
 func (Sandbox) FileDeleted(path string) Assertion {
-	return record(host.Check, new(scope).matching("fileDeleted", path, nil), caller())
+	return record(host.Check, new(scope).matching("fileDeleted", path, nil), unwind())
 }
 
 // NotInDiff asserts that no changed path or text, and no deleted path, matches.
 func (Sandbox) NotInDiff(expression Regex) Assertion {
-	return record(host.Check, new(scope).assertion("notInDiff").Value("pattern", expression), caller())
+	return record(host.Check, new(scope).assertion("notInDiff").Value("pattern", expression), unwind())
 }
 
 // NoFailedShellCommands asserts that no shell call by the agent failed, in any session.
 func (Sandbox) NoFailedShellCommands() Assertion {
-	return record(host.Check, new(scope).assertion("noFailedShellCommands"), caller())
+	return record(host.Check, new(scope).assertion("noFailedShellCommands"), unwind())
 }

@@ -129,10 +129,10 @@ func (t *Turn) ExpectOK() *Turn {
 func (t *Turn) Data() JSON { return t.read("data") }
 
 // OutputEquals asserts that the structured output equals a value.
-func (t *Turn) OutputEquals(expected any) Assertion { return t.output(Equals(expected), caller()) }
+func (t *Turn) OutputEquals(expected any) Assertion { return t.output(Equals(expected), caller(&t)) }
 
 // OutputMatches scores the structured output.
-func (t *Turn) OutputMatches(matcher Matcher) Assertion { return t.output(matcher, caller()) }
+func (t *Turn) OutputMatches(matcher Matcher) Assertion { return t.output(matcher, caller(&t)) }
 
 func (t *Turn) output(matcher Matcher, loc string) Assertion {
 	var data JSON

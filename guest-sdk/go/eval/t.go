@@ -39,7 +39,7 @@ func (t *T) NewSession() *Session {
 
 // Check scores a value and goes on.
 func (t *T) Check(value any, matcher Matcher) Assertion {
-	loc := caller()
+	loc := caller(&t)
 	if file, lazy := value.(File); lazy && matcher.isOwn() {
 		reserved := record(host.Check, request("reserve"), loc)
 		groups := host.Groups()
@@ -53,7 +53,7 @@ func (t *T) Check(value any, matcher Matcher) Assertion {
 }
 
 // Require scores a value as a gate, and ends the attempt as failed if it misses.
-func (t *T) Require(value any, matcher Matcher) { require(value, matcher, caller()) }
+func (t *T) Require(value any, matcher Matcher) { require(value, matcher, caller(&t)) }
 
 func require(value any, matcher Matcher, loc string) {
 	if file, lazy := value.(File); lazy && matcher.isOwn() {
@@ -98,21 +98,21 @@ func (t *T) Logf(format string, args ...any) { log(fmt.Sprintf(format, args...))
 
 // Error records a missed gate and goes on.
 func (t *T) Error(args ...any) {
-	record(host.Check, valueRequest(JSON(""), failure(sprintln(args...))), caller())
+	record(host.Check, valueRequest(JSON(""), failure(sprintln(args...))), caller(&t))
 }
 
 // Errorf is Error with formatting.
 func (t *T) Errorf(format string, args ...any) {
-	record(host.Check, valueRequest(JSON(""), failure(fmt.Sprintf(format, args...))), caller())
+	record(host.Check, valueRequest(JSON(""), failure(fmt.Sprintf(format, args...))), caller(&t))
 }
 
 // Fatal records a missed gate and ends the attempt as failed. For a fault in
 // the eval itself, which should count as errored, panic.
-func (t *T) Fatal(args ...any) { require(JSON(""), failure(sprintln(args...)), caller()) }
+func (t *T) Fatal(args ...any) { require(JSON(""), failure(sprintln(args...)), caller(&t)) }
 
 // Fatalf is Fatal with formatting.
 func (t *T) Fatalf(format string, args ...any) {
-	require(JSON(""), failure(fmt.Sprintf(format, args...)), caller())
+	require(JSON(""), failure(fmt.Sprintf(format, args...)), caller(&t))
 }
 
 func failure(message string) Matcher {

@@ -55,6 +55,14 @@ func defineOnlyGo() {
 		t.Check(point{1}, eval.Equals(point{2}))
 	})
 
+	eval.Add("go/reply-as-json", func(t *eval.T) {
+		for _, reply := range []string{` {"name": "Ada", "age": 36} `, `{"name": "Ada", "age": 36}, "severity": "soft"`} {
+			value := eval.JSON(t.Send(reply).Message)
+			t.Check(value, eval.JSONSchema(personSchema))
+			t.Check(value, eval.Satisfies("adult", func(p person) bool { return p.Age > 17 }))
+		}
+	})
+
 	eval.Add("go/recover", func(t *eval.T) {
 		func() {
 			defer func() { _ = recover() }()

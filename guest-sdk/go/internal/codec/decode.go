@@ -19,11 +19,10 @@ func (r Raw) Decode(target any) error {
 	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
 		return errors.New("decoding needs a pointer")
 	}
-	value, _ := r.next()
-	if value == "" {
-		return errors.New("there is no value")
+	if !r.Valid() {
+		return errors.New("not valid JSON: " + strconv.Quote(r.excerpt()))
 	}
-	return decode(value, pointer.Elem())
+	return decode(r.trimmed(), pointer.Elem())
 }
 
 // Prepare does ahead of time what decoding a type needs once.
@@ -67,11 +66,15 @@ func decode(r Raw, target reflect.Value) error {
 }
 
 func mismatch(r Raw, target reflect.Value) error {
+	return errors.New(r.excerpt() + " does not fit " + target.Type().String())
+}
+
+func (r Raw) excerpt() string {
 	const shown = 60
 	if len(r) > shown {
-		r = r[:shown] + "…"
+		return string(r[:shown]) + "…"
 	}
-	return errors.New(string(r) + " does not fit " + target.Type().String())
+	return string(r)
 }
 
 func nullable(target reflect.Value) bool {
@@ -181,7 +184,7 @@ func within(place string, err error) error { return errors.New(place + ": " + er
 
 // Any returns the value as nil, bool, float64, string, []any or map[string]any.
 func (r Raw) Any() any {
-	switch {
+	switch r = r.trimmed(); {
 	case r == "" || r == "null":
 		return nil
 	case r == "true" || r == "false":

@@ -96,8 +96,13 @@ type encoder struct {
 const maxDepth = 500
 
 func (e encoder) any(out []byte, value any) []byte {
-	if text, ok := value.(string); ok {
-		return appendText(out, text)
+	switch value := value.(type) {
+	case string:
+		return appendText(out, value)
+	case int:
+		return strconv.AppendInt(out, int64(value), 10)
+	case float64:
+		return e.float(out, value, 64)
 	}
 	return e.value(out, reflect.ValueOf(value))
 }
@@ -173,15 +178,17 @@ func must(data []byte, err error) []byte {
 	return data
 }
 
+// raw writes text that is not JSON as a string, so that it cannot add to the request.
 func (e encoder) raw(out []byte, r Raw) []byte {
 	switch {
 	case r == "" && e.tags:
 		return append(out, `{"$undefined":true}`...)
 	case r == "":
 		return append(out, "null"...)
-	case e.tags && strings.Contains(string(r), `"$`):
-		trimmed, _ := r.next()
-		return e.any(out, trimmed.Any())
+	case !r.Valid():
+		return appendText(out, string(r))
+	case e.tags && (strings.Contains(string(r), `"$`) || strings.Contains(string(r), `"\u0024`)):
+		return e.any(out, r.Any())
 	}
 	return append(out, r...)
 }
@@ -244,22 +251,30 @@ func (e encoder) object(out []byte, names []string, values []reflect.Value) []by
 
 func appendText(out []byte, text string) []byte {
 	const digits = "0123456789abcdef"
-	if !utf8.ValidString(text) {
-		text = strings.ToValidUTF8(text, "\uFFFD")
-	}
 	out = append(out, '"')
-	start := 0
-	for i := range len(text) {
-		char := text[i]
-		if char >= ' ' && char != '"' && char != '\\' {
-			continue
+	for {
+		plain := plainLength(text)
+		if out, text = append(out, text[:plain]...), text[plain:]; text == "" {
+			return append(out, '"')
 		}
-		out, start = append(out, text[start:i]...), i+1
-		if short := strings.IndexByte("\"\\\n\r\t", char); short >= 0 {
+		char, length := utf8.DecodeRuneInString(text)
+		if short := strings.IndexByte("\"\\\n\r\t", text[0]); short >= 0 {
 			out = append(out, '\\', `"\nrt`[short])
-		} else {
+		} else if char < ' ' {
 			out = append(out, '\\', 'u', '0', '0', digits[char>>4], digits[char&15])
+		} else {
+			out = utf8.AppendRune(out, char)
+		}
+		text = text[length:]
+	}
+}
+
+// plainLength counts the leading bytes that are ASCII and need no escape.
+func plainLength(text string) int {
+	for i := range len(text) {
+		if char := text[i]; char-' ' >= utf8.RuneSelf-' ' || char == '"' || char == '\\' {
+			return i
 		}
 	}
-	return append(append(out, text[start:]...), '"')
+	return len(text)
 }

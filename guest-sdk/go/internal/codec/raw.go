@@ -14,13 +14,14 @@ import (
 	"unicode/utf8"
 )
 
-// Raw is the text of one valid JSON value, or empty where there is none.
+// Raw is the text of one JSON value, or empty where there is none. On other
+// text its methods do not panic, but only Valid and Decode mean anything.
 type Raw string
 
 // Members yields the keys and values of an object.
 func (r Raw) Members() iter.Seq2[string, Raw] {
 	return func(yield func(string, Raw) bool) {
-		if !r.startsWith('{') {
+		if r = r.trimmed(); !r.startsWith('{') {
 			return
 		}
 		key, rest := r[1:].next()
@@ -37,7 +38,7 @@ func (r Raw) Members() iter.Seq2[string, Raw] {
 // Elements yields the values of an array.
 func (r Raw) Elements() iter.Seq[Raw] {
 	return func(yield func(Raw) bool) {
-		if !r.startsWith('[') {
+		if r = r.trimmed(); !r.startsWith('[') {
 			return
 		}
 		for value, rest := r[1:].next(); value != "" && yield(value); {
@@ -58,13 +59,13 @@ func (r Raw) Get(name string) Raw {
 
 // Int returns an integer, or else 0.
 func (r Raw) Int() int {
-	number, _ := strconv.Atoi(string(r))
+	number, _ := strconv.Atoi(string(r.trimmed()))
 	return number
 }
 
 // Text returns the contents of a string, or the JSON of any other value.
 func (r Raw) Text() string {
-	if !r.startsWith('"') {
+	if r = r.trimmed(); !r.startsWith('"') || len(r) < 2 {
 		return string(r)
 	}
 	before, rest, escaped := strings.Cut(string(r[1:len(r)-1]), `\`)
@@ -81,29 +82,44 @@ func (r Raw) Text() string {
 	return text.String()
 }
 
-// unescape reads what follows a backslash.
+// unescape reads what follows a backslash. The length is 0 if that is no escape.
 func unescape(text string) (char rune, length int) {
-	if short := strings.IndexByte("bfnrt", text[0]); short >= 0 {
-		return rune("\b\f\n\r\t"[short]), 1
-	}
-	if text[0] != 'u' {
-		return rune(text[0]), 1
-	}
-	first := hex(text[1:5])
-	if utf16.IsSurrogate(first) && strings.HasPrefix(text[5:], `\u`) {
-		if pair := utf16.DecodeRune(first, hex(text[7:11])); pair != utf8.RuneError {
-			return pair, 11
+	if text != "" {
+		if short := strings.IndexByte(`"\/bfnrt`, text[0]); short >= 0 {
+			return rune("\"\\/\b\f\n\r\t"[short]), 1
 		}
+	}
+	first, found := codeUnit(text, "u")
+	if !found {
+		return '\\', 0
+	}
+	second, _ := codeUnit(text[5:], `\u`)
+	if pair := utf16.DecodeRune(first, second); pair != utf8.RuneError {
+		return pair, 11
 	}
 	return first, 5
 }
 
-func hex(digits string) rune {
-	number, _ := strconv.ParseUint(digits, 16, 16)
-	return rune(number)
+func codeUnit(text, prefix string) (unit rune, found bool) {
+	if text, found = strings.CutPrefix(text, prefix); !found || len(text) < 4 {
+		return 0, false
+	}
+	number, err := strconv.ParseUint(text[:4], 16, 16)
+	return rune(number), err == nil
 }
 
 func (r Raw) startsWith(char byte) bool { return r != "" && r[0] == char }
+
+// trimmed is for text that an eval wrote; the host's has no space around it.
+func (r Raw) trimmed() Raw {
+	for r != "" && r[0] <= ' ' {
+		r = r[1:]
+	}
+	for r != "" && r[len(r)-1] <= ' ' {
+		r = r[:len(r)-1]
+	}
+	return r
+}
 
 // next splits off the next key or value. It is empty at the end of an object or array.
 func (r Raw) next() (value, rest Raw) {
@@ -114,7 +130,7 @@ func (r Raw) next() (value, rest Raw) {
 	for i := 0; i < len(r); i++ {
 		switch char := r[i]; {
 		case char == '"':
-			for i++; r[i] != '"'; i++ {
+			for i++; i < len(r) && r[i] != '"'; i++ {
 				if r[i] == '\\' {
 					i++
 				}

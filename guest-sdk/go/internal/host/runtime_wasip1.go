@@ -43,20 +43,17 @@ func Settle() {
 // kept forces an allocation onto the heap.
 var kept any
 
-// generator begins as runtime.globalRand does.
+// generator begins as runtime.globalRand does. A thread is seeded from its next four words.
 //
 //go:linkname generator runtime.globalRand
 var generator struct {
-	_     uintptr
-	_     [32]byte
-	state [32]uint64
+	_    uintptr
+	_    [32]byte
+	next [4]uint64
 }
 
 //go:linkname thread runtime.m0
 var thread byte
-
-//go:linkname seedGenerator internal/chacha8rand.(*State).Init64
-func seedGenerator(state *[32]uint64, seed [4]uint64)
 
 //go:linkname seedThread runtime.mrandinit
 func seedThread(thread *byte)
@@ -67,7 +64,9 @@ func random() uint64
 // Reseed restarts the generator behind math/rand, math/rand/v2, select and the
 // order of maps, whose state is in the snapshot.
 func Reseed(seed [4]uint32) {
-	seedGenerator(&generator.state, [4]uint64{uint64(seed[0]), uint64(seed[1]), uint64(seed[2]), uint64(seed[3])})
+	for i, word := range seed {
+		generator.next[i] = uint64(word)
+	}
 	seedThread(&thread)
 }
 
