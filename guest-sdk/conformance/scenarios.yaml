@@ -273,6 +273,13 @@ go/goroutine-groups:
     pass succeeded [all › a]
     pass succeeded [all › b]
 
+go/indirect-calls:
+  outcome: passed
+  located: true
+  assertions: |
+    pass succeeded
+    pass usedNoTools
+
 go/reply-as-json:
   outcome: failed
   assertions: |

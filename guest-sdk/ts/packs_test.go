@@ -11,7 +11,9 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/testenv"
 )
 
-func examplePack(t *testing.T, name string) string { return filepath.Join(testenv.Root(t), "evals", name) }
+func examplePack(t *testing.T, name string) string {
+	return filepath.Join(testenv.Root(t), "evals", name)
+}
 
 func TestExamplePacks(t *testing.T) {
 	t.Parallel()

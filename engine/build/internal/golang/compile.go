@@ -57,7 +57,7 @@ func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error
 		return nil, explain(err, module)
 	}
 	compiled := &guest.Compiled{Needs: map[string][]string{}, Inputs: module.inputs()}
-	if compiled.Module, err = os.ReadFile(output); err != nil {
+	if compiled.Module, err = toolchain.ReadPack(output, "import "+sdkPackage+", and call eval.Add in func main"); err != nil {
 		return nil, err
 	}
 	return compiled, addSources(compiled, project, module, listing)
@@ -96,6 +96,8 @@ func explain(err error, module *module) error {
 		return err
 	case strings.Contains(coded.Message, "requires exactly one main package"):
 		return fault.New(fault.Usage, "the evals are not in package main").WithHint("write `package main`, and call eval.Add in func main")
+	case strings.Contains(coded.Message, "function main is undeclared"):
+		return fault.New(fault.Usage, "the evals' package has no func main").WithHint("add one; it may be empty")
 	case strings.Contains(coded.Message, "go.mod") || strings.Contains(coded.Message, "go.sum") || strings.Contains(coded.Message, "providing package"):
 		if module.onDisk {
 			return coded.WithHint("run `go mod tidy` in %s", module.dir)

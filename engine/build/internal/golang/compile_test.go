@@ -76,6 +76,8 @@ func TestMistakesAreExplained(t *testing.T) {
 	for want, source := range map[string]string{
 		"main.go:5:20: undefined: eval.Define": strings.Replace(smallest, "eval.Add", "eval.Define", 1),
 		"not in package main":                  strings.Replace(smallest, "package main", "package evals", 1),
+		"has no func main":                     strings.Replace(smallest, "func main", "func init", 1),
+		"defines no evals":                     "package main\nfunc main() {}",
 		"needs a go.mod":                       strings.Replace(smallest, "import", `import _ "example.com/missing"`+"\nimport", 1),
 	} {
 		_, err := Compile(t.Context(), projecttest.New(t, map[string]string{"main.go": source}))

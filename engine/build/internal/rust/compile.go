@@ -52,7 +52,7 @@ func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error
 		return nil, err
 	}
 	output := builtModule(messages)
-	module, err := os.ReadFile(output)
+	module, err := toolchain.ReadPack(output, "name the function that defines them: `wasmeval::evals!(define);`")
 	if err != nil {
 		return nil, err
 	}

@@ -95,6 +95,14 @@ func TestCompilerErrorNamesTheLine(t *testing.T) {
 	}
 }
 
+func TestCrateWithoutEvals(t *testing.T) {
+	testenv.Need(t, "cargo")
+	_, err := Compile(t.Context(), crate(t, "", ""))
+	if err == nil || !strings.Contains(fault.From(err, fault.Guest).Hint, "evals!") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestMissingToolchainOrTarget(t *testing.T) {
 	shell, bin := testenv.Need(t, "sh"), t.TempDir()
 	t.Setenv("PATH", bin)

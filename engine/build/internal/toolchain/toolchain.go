@@ -44,6 +44,15 @@ func (t Tool) Run(ctx context.Context, args ...string) (string, error) {
 	return "", fault.New(fault.Usage, "%s %s failed:\n%s", t.Name, args[0], strings.TrimSpace(stderr.String()))
 }
 
+// ReadPack returns a compiler's output. If that lists no evals, the error has the hint.
+func ReadPack(path, hint string) ([]byte, error) {
+	module, err := os.ReadFile(path)
+	if err == nil && !bytes.Contains(module, []byte("wasmeval_list")) {
+		return nil, fault.New(fault.Usage, "the project builds, but defines no evals").WithHint("%s", hint)
+	}
+	return module, err
+}
+
 // Workshop returns a folder in the cache that one build at a time may use. With
 // no cache, the folder lasts until it is released.
 func Workshop(ctx context.Context, cacheDir, name string) (dir string, release func(), err error) {

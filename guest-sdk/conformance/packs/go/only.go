@@ -50,6 +50,13 @@ func defineOnlyGo() {
 		isOne(t, 1)
 	})
 
+	eval.Add("go/indirect-calls", func(t *eval.T) {
+		succeeded := t.Send("hello").Succeeded
+		succeeded() // located
+		var scope interface{ UsedNoTools() eval.Assertion } = t
+		scope.UsedNoTools() // located
+	})
+
 	eval.Add("go/unexported-fields", func(t *eval.T) {
 		type point struct{ x int }
 		t.Check(point{1}, eval.Equals(point{2}))
