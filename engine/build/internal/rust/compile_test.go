@@ -76,7 +76,7 @@ func TestProjectsShareACacheButNotAModule(t *testing.T) {
 	}
 }
 
-func TestAnotherCacheGivesTheSameBytes(t *testing.T) {
+func TestLiveAnotherCacheGivesTheSameBytes(t *testing.T) {
 	testenv.Live(t)
 	testenv.Need(t, "cargo")
 	first, second := crate(t, smallest, "a"), crate(t, smallest, "a")

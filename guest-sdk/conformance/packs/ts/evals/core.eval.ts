@@ -26,9 +26,9 @@ export default [
     both<unknown>(true, 1, is.isTrue("on"));
     both<unknown>(false, 0, is.isFalse("off"));
     both({ exitCode: 0 }, { exitCode: 1 }, is.commandSucceeded());
-    both(4, 5, is.satisfies((n) => n % 2 === 0, "even"));
+    both(4, 5, is.satisfies((n) => Number(n) % 2 === 0, "even"));
     both("a dog", "a cat", is.not(is.includes("cat")));
-    both("ab", "abc", is.all(is.includes("a"), is.satisfies((text) => text.length < 3, "short")));
+    both("ab", "abc", is.all(is.includes("a"), is.satisfies((text) => String(text).length < 3, "short")));
     both("b", "c", is.any(is.includes("a"), is.includes("b")));
   }),
 
