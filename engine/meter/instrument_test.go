@@ -80,7 +80,7 @@ func TestCostlyShapesAreRefused(t *testing.T) {
 		"nested loops": 8_000, "locals by ifs": 2_000, "idle locals by nested loops": 500, "locals by nested loops": 500,
 		"locals by branches": 2_000, "locals past branches": 3_000, "locals by table": 2_000, "shifting locals": 2_000,
 		"branch chain": 50_000, "loops in a row": 15_000, "operands by ifs": 10_000, "globals by calls": 3_000,
-		"indirect calls": 40_000, "accesses between branches": 20_000, "wide calls": 10_000, "wide table": 70_000,
+		"indirect calls": 40_000, "accesses between branches": 5_000, "accesses by calls": 40_000, "wide calls": 10_000, "wide table": 70_000,
 		"many types": 3_000, "many functions": 20_000, "sums": 300_000,
 	} {
 		if _, err := Instrument(shapes[name](n).Encode()); err == nil {

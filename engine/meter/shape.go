@@ -3,6 +3,7 @@ package meter
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/wasmeval/wasmeval/engine/wasmbin"
 )
@@ -52,7 +53,8 @@ func (f *function) compileCost(flow *flow, charges []charge) compileCost {
 	const checkBlocks = 4
 	globals := int64(len(f.out.Globals))
 	cost := compileCost{growing: 30_000 + 20*globals + 100*int64(len(f.locals))}
-	var basicBlocks, accesses, loops int64
+	var basicBlocks, loops int64
+	inBounds := f.addressesBefore()
 	for i := range f.instrs {
 		in := &f.instrs[i]
 		var made int64
@@ -73,8 +75,6 @@ func (f *function) compileCost(flow *flow, charges []charge) compileCost {
 		case op == wasmbin.Call, op == wasmbin.CallIndirect, op == wasmbin.MemoryGrow, within(op, wasmbin.MemoryInit, wasmbin.MemoryFill):
 			// Every mutable global is loaded again after a call.
 			cost.growing += 300*globals + 800*(int64(in.Pops)+int64(in.Pushes))
-		case op.AccessesMemory():
-			accesses++
 		}
 		if charges[i].checked {
 			made, cost.growing = made+checkBlocks, cost.growing+300*globals
@@ -86,6 +86,8 @@ func (f *function) compileCost(flow *flow, charges []charge) compileCost {
 		lookups := made * (live + int64(in.Height) + 2)
 		basicBlocks += made
 		cost.growing += instructionCompileCost(in.Op) + 3_000*made + 200*lookups
+		// Each block keeps a list of the addresses that are known to be in bounds.
+		cost.growing += 60 * made * int64(inBounds[i])
 		cost.searching += 100 * lookups * loops
 	}
 	for i := range flow.blocks {
@@ -98,9 +100,75 @@ func (f *function) compileCost(flow *flow, charges []charge) compileCost {
 		cost.searching += 20 * b.moves() * values * ways
 	}
 	cost.searching += 5 * basicBlocks * basicBlocks
-	// Each block keeps a list of the addresses that are known to be in bounds.
-	cost.growing += 20 * basicBlocks * min(accesses, 500)
 	return cost
+}
+
+// newAddresses marks the loads and stores, except those through a local that an
+// earlier one used, with no assignment to it or label in between.
+func (f *function) newAddresses() []bool {
+	fresh, usedIn, run := make([]bool, len(f.instrs)), make([]int, len(f.locals)), 1
+	for i := range f.instrs {
+		fresh[i] = f.instrs[i].Op.AccessesMemory()
+	}
+	for i := range f.instrs {
+		switch in := &f.instrs[i]; in.Op {
+		case wasmbin.Loop, wasmbin.Else, wasmbin.End:
+			run++
+		case wasmbin.LocalSet, wasmbin.LocalTee:
+			usedIn[in.Index] = 0
+		case wasmbin.LocalGet:
+			if in.Consumer >= 0 && fresh[in.Consumer] && f.instrs[in.Consumer].Height == in.Height {
+				fresh[in.Consumer], usedIn[in.Index] = usedIn[in.Index] != run, run
+			}
+		}
+	}
+	return fresh
+}
+
+// addressesBefore counts the addresses used on the path with the fewest to each instruction.
+func (f *function) addressesBefore() []int32 {
+	instrs, fresh := f.instrs, f.newAddresses()
+	const unreached = math.MaxInt32
+	type label struct{ target, otherwise int32 }
+	labels, counts := []label{{}}, make([]int32, len(instrs))
+	var count int32
+	branch := func(depth uint32) {
+		to := &labels[len(labels)-1-int(depth)]
+		to.target = min(to.target, count)
+	}
+	for i := range instrs {
+		in, top := &instrs[i], &labels[len(labels)-1]
+		switch in.Op {
+		case wasmbin.Block, wasmbin.Loop:
+			labels = append(labels, label{unreached, unreached})
+		case wasmbin.If:
+			labels = append(labels, label{unreached, count})
+		case wasmbin.Br, wasmbin.BrIf:
+			branch(in.Index)
+		case wasmbin.BrTable:
+			for _, depth := range in.Labels {
+				branch(depth)
+			}
+		case wasmbin.Else:
+			branch(0)
+			count, top.otherwise = top.otherwise, unreached
+		case wasmbin.End:
+			if in.Opener >= 0 && instrs[in.Opener].Op != wasmbin.Loop {
+				count = min(count, top.target, top.otherwise)
+			}
+			labels = labels[:len(labels)-1]
+		}
+		if count != unreached {
+			if fresh[i] {
+				count++
+			}
+			counts[i] = count
+		}
+		if endsPath(in.Op) {
+			count = unreached
+		}
+	}
+	return counts
 }
 
 func instructionCompileCost(op wasmbin.Opcode) int64 {
