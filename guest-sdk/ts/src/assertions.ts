@@ -1,13 +1,12 @@
 import type { AssertionHandle, MatcherLike } from "wasmeval";
 import { reportError, Stop } from "./errors";
 import { currentGroup } from "./groups";
-import { call, HostError } from "./host";
-import { inspect } from "./inspect";
+import { call, HostError, members, type Members } from "./host";
 import { block, holdSends, sendsReleased } from "./loop";
-import { andThen, toMatcher, wireFor, type Matcher, type Wire } from "./matcher";
+import { andThen, subject, toMatcher, type Matcher } from "./matcher";
 import { locationOf, type Site } from "./native";
 import { finite, isThenable, text } from "./validate";
-import { converse, encode, FileReference } from "./values";
+import { converse, FileReference } from "./values";
 
 export class Handle implements AssertionHandle {
   /** Undefined if recording failed, which has made the attempt errored. */
@@ -36,35 +35,27 @@ function grade<T extends Handle>(handle: T, set: string, threshold: number | und
   return handle;
 }
 
-/** Records a scoped or judged assertion. */
-export function record(fn: "check" | "judge", request: Record<string, unknown>, site: Site): Handle {
-  request.loc = locationOf(site);
-  request.group = currentGroup.titles;
-  return new Handle(call<{ id: number }>(fn, request).id);
+function placeOf(site: Site): Members {
+  return ',"loc":"' + locationOf(site) + '"' + currentGroup.member;
+}
+
+export function recordScoped(assertion: string, fields: Members, site: Site): Handle {
+  return new Handle(call<Verdict>("check", '{"op":"scope","assertion":"' + assertion + '"' + fields + placeOf(site) + "}").id);
+}
+
+export function recordJudged(method: string, fields: Members, site: Site): Handle {
+  return new Handle(call<Verdict>("judge", `{"method":"${method}"${fields}${placeOf(site)}}`).id);
 }
 
 /** A turn's structured output, which the host already has. */
 export class TurnData {
-  declare reference: { session: number; turn: number };
-  declare read: () => unknown;
+  reference: Members;
+  read: () => unknown;
 
   constructor(session: number, turn: number, read: () => unknown) {
-    this.reference = { session, turn };
+    this.reference = members({ data: { session, turn } });
     this.read = read;
   }
-}
-
-interface ValueRequest {
-  op: "value" | "reserve";
-  loc: string;
-  group: string[] | undefined;
-  severity: string | undefined;
-  threshold: number | undefined;
-  id?: number;
-  require?: boolean;
-  value?: unknown;
-  data?: object;
-  matcher?: Wire;
 }
 
 interface Verdict {
@@ -88,42 +79,28 @@ function readFile(file: FileReference): string {
   }
 }
 
-/** The author's code can judge a value that has no encoding; it is then only shown. */
-function encodeFor(matcher: Matcher, value: unknown): unknown {
-  try {
-    return encode(value);
-  } catch (error) {
-    if (typeof matcher.rule === "function" && !matcher.combines) return inspect(value);
-    throw error;
-  }
-}
-
-/** Completes a request with the value as it is now, and with the matcher's verdict if that is the author's. */
-function fill(request: ValueRequest, value: unknown, matcher: Matcher): ValueRequest | Promise<ValueRequest> {
-  const isOwn = typeof matcher.rule === "function";
+/** Fetches a value that the host holds only if the author's code needs it. */
+function describe(value: unknown, matcher: Matcher): Members | Promise<Members> {
+  const { rule } = matcher;
   if (value instanceof TurnData) {
-    request.data = value.reference;
-    if (isOwn) value = value.read();
-  } else {
-    if (isOwn && value instanceof FileReference) value = readFile(value);
-    request.value = encodeFor(matcher, value);
+    return andThen(typeof rule === "string" ? rule : rule(value.read()), (wire) => `${value.reference},"matcher":${wire}`);
   }
-  if (!isOwn) return (request.matcher = matcher.rule as Wire), request;
-  return andThen(wireFor(matcher, value), (wire) => ((request.matcher = wire), request));
+  return subject(typeof rule === "function" && value instanceof FileReference ? readFile(value) : value, matcher);
 }
 
-function requestFor(matcher: Matcher, site: Site): ValueRequest {
-  return { op: "value", loc: locationOf(site), group: currentGroup.titles, severity: matcher.chosenSeverity, threshold: matcher.chosenThreshold };
+function recordingOf(matcher: Matcher, site: Site): Members {
+  const { chosenSeverity: severity, chosenThreshold: threshold } = matcher;
+  return severity === undefined && threshold === undefined ? placeOf(site) : placeOf(site) + members({ severity, threshold });
 }
 
-/** Takes the assertion's place in the record now, and scores it when the request is ready. */
-function later(request: ValueRequest, ready: PromiseLike<ValueRequest>): [id: number, verdict: Promise<Verdict>] {
-  const { loc, group, severity, threshold, require } = request;
-  const { id } = call<Verdict>("check", { op: "reserve", loc, group, severity, threshold });
-  const verdict = Promise.resolve(ready).then(({ value, data, matcher }) =>
-    converse<Verdict>("check", { op: "value", id, require, value, data, matcher }),
-  );
-  return [id, verdict];
+function score(request: Members): Verdict {
+  return converse("check", '{"op":"value"' + request + "}");
+}
+
+/** Takes the assertion's place in the record now, and scores it when the rest is ready. */
+function later(recording: Members, ready: PromiseLike<Members>, required: Members): [id: number, verdict: Promise<Verdict>] {
+  const { id } = call<Verdict>("check", `{"op":"reserve"${recording}}`);
+  return [id, Promise.resolve(ready).then((rest) => score(`,"id":${id}${required}${rest}`))];
 }
 
 function watch(scored: Promise<unknown>, site: Site): Promise<unknown> {
@@ -135,14 +112,14 @@ function watch(scored: Promise<unknown>, site: Site): Promise<unknown> {
 export function check(value: unknown, given: MatcherLike<never>, site: Site): Handle {
   try {
     const matcher = toMatcher(given);
-    const request = requestFor(matcher, site);
-    if (value instanceof FileReference && typeof matcher.rule === "function") {
+    const recording = recordingOf(matcher, site);
+    if (typeof matcher.rule === "function" && value instanceof FileReference) {
       const file = value;
       value = new Promise((resolve) => atEnd.push(() => resolve(file)));
     }
-    const ready = isThenable(value) ? value.then((settled) => fill(request, settled, matcher)) : fill(request, value, matcher);
-    if (ready === request) return new Handle(converse("check", request).id);
-    const [id, verdict] = later(request, ready as PromiseLike<ValueRequest>);
+    const ready = isThenable(value) ? Promise.resolve(value).then((settled) => describe(settled, matcher)) : describe(value, matcher);
+    if (typeof ready === "string") return new Handle(score(recording + ready).id);
+    const [id, verdict] = later(recording, ready, "");
     watch(verdict, site);
     return new Handle(id);
   } catch (error) {
@@ -158,12 +135,12 @@ function enforce(verdict: Verdict): void {
 export function requireValue<T>(value: T | PromiseLike<T>, given: MatcherLike<never>, site: Site): Promise<T> {
   try {
     const matcher = toMatcher(given);
-    const request = requestFor(matcher, site);
-    request.require = true;
-    const subject = Promise.resolve(value);
-    const ready = isThenable(value) ? subject.then((settled) => fill(request, settled, matcher)) : fill(request, value, matcher);
-    if (ready === request) return enforce(converse("check", request)), subject;
-    const result = later(request, ready as Promise<ValueRequest>)[1].then(enforce).then(() => subject);
+    const recording = recordingOf(matcher, site);
+    const required = ',"require":true';
+    const settled = Promise.resolve(value);
+    const ready = isThenable(value) ? settled.then((inner) => describe(inner, matcher)) : describe(value, matcher);
+    if (typeof ready === "string") return enforce(score(recording + required + ready)), settled;
+    const result = later(recording, ready, required)[1].then(enforce).then(() => settled);
     const release = holdSends();
     watch(result, site).then(release);
     // Code that awaits the verdict needs no holding back. Both await and then read this property.

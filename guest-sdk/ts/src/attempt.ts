@@ -23,7 +23,7 @@ function finishLeftovers(site: Site | undefined): void {
     finishChecks();
     if (isStopped()) return;
     const operation = oldestOperation();
-    if (operation) throw errorAt(operation.site, `the test ended before this ${operation.request.op} did; is an await missing?`);
+    if (operation) throw errorAt(operation.site, `the test ended before this ${operation.op} did; is an await missing?`);
     if (!hasTimeout()) break;
     if (fired === mostLeftoverTimers) throw errorAt(site, "the test ended, but its timers keep setting others; clear them");
     clearIntervals();

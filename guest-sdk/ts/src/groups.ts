@@ -1,14 +1,16 @@
 import { isThenable } from "./validate";
 
 export interface Group {
-  titles: string[] | undefined;
+  titles: string[];
+  /** The titles, as a member of a request. */
+  member: string;
   parent: Group | undefined;
   /** The groups that are running directly inside this one. */
   open: Group[];
   closed: boolean;
 }
 
-const root: Group = { titles: undefined, parent: undefined, open: [], closed: false };
+const root: Group = { titles: [], member: "", parent: undefined, open: [], closed: false };
 
 /** The group of the code that is running. */
 export let currentGroup = root;
@@ -24,12 +26,13 @@ export function resumeGroup(group: Group): void {
 }
 
 export function unfinishedGroup(): string | undefined {
-  return root.open[0]?.titles?.[0];
+  return root.open[0]?.titles[0];
 }
 
 export function runGroup<T>(title: string, body: () => T | PromiseLike<T>): Promise<T> {
   const parent = currentGroup;
-  const group: Group = { titles: [...(parent.titles ?? []), title], parent, open: [], closed: false };
+  const titles = [...parent.titles, title];
+  const group: Group = { titles, member: `,"group":${JSON.stringify(titles)}`, parent, open: [], closed: false };
   const close = (): void => {
     group.closed = true;
     parent.open.splice(parent.open.indexOf(group), 1);

@@ -1,3 +1,4 @@
+import { resumeGroup, type Group } from "./groups";
 import { locationOf, native, type HostFunction, type Reply, type Site } from "./native";
 
 /** An error that the host replied with. */
@@ -10,12 +11,27 @@ export class HostError extends Error {
   }
 }
 
+/**
+ * Members of a JSON object, each after a comma. Requests that every attempt
+ * makes are put together from these, at under half the cost of JSON.stringify.
+ */
+export type Members = string;
+
+export function members(fields: object): Members {
+  const text = JSON.stringify(fields);
+  return text === "{}" ? "" : "," + text.slice(1, -1);
+}
+
 /** A slow call to the host, which goes on in the background. */
 export interface Operation {
   fn: HostFunction;
-  request: { op: string; wait?: boolean };
+  op: string;
+  request: Members;
   site: Site;
-  resolve(reply: never): void;
+  group: Group;
+  /** Makes the promise's value from the reply. */
+  finish(reply: never): unknown;
+  resolve(value: never): void;
   reject(error: Error): void;
   /** The host's reply to the request, once that has been made. */
   started: (Reply & { pending?: number }) | undefined;
@@ -36,9 +52,9 @@ export function signal(): AbortSignal {
   return interruption.signal;
 }
 
-function release(operation: Operation): void {
+function release(operation: Operation, ending = "}"): Reply {
   held = undefined;
-  operation.started = native[operation.fn](JSON.stringify(operation.request));
+  return (operation.started = native[operation.fn]('{"op":"' + operation.op + '"' + operation.request + ending));
 }
 
 function raise(reply: NonNullable<Reply["error"]>): HostError {
@@ -50,9 +66,9 @@ function raise(reply: NonNullable<Reply["error"]>): HostError {
   return error;
 }
 
-export function call<T = unknown>(fn: HostFunction, request: object): T {
+export function call<T = unknown>(fn: HostFunction, request: object | string): T {
   if (held) release(held);
-  const reply = native[fn](JSON.stringify(request));
+  const reply = native[fn](typeof request === "string" ? request : JSON.stringify(request));
   if (reply.error) throw raise(reply.error);
   return reply as T;
 }
@@ -68,19 +84,20 @@ export function oldestOperation(): Operation | undefined {
 
 function awaitOldest(): Reply {
   const operation = operations.shift()!;
-  if (operation === held) operation.request.wait = true;
+  if (operation === held) return release(operation, ',"wait":true}');
   if (held) release(held);
   const started = operation.started!;
-  return started.pending === undefined || operation.request.wait ? started : native.wait(`{"pending":${started.pending}}`);
+  return started.pending === undefined ? started : native.wait(`{"pending":${started.pending}}`);
 }
 
 /** Waits for the oldest operation and settles its promise. */
 export function completeOldest(): void {
   const operation = operations[0]!;
   const reply = awaitOldest();
-  if (!reply.error) return operation.resolve(reply as never);
+  resumeGroup(operation.group);
+  if (!reply.error) return operation.resolve(operation.finish(reply as never) as never);
   const error = raise(reply.error);
-  error.stack = `    at ${operation.request.op} (${locationOf(operation.site)})\n`;
+  error.stack = `    at ${operation.op} (${locationOf(operation.site)})\n`;
   operation.reject(error);
 }
 

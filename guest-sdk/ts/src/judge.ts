@@ -1,5 +1,6 @@
 import type { Criterion, Judge as Public, JudgeOptions } from "wasmeval";
-import { record, type Handle } from "./assertions";
+import { recordJudged, type Handle } from "./assertions";
+import { members } from "./host";
 import { native, type Site } from "./native";
 import { finite, list, options, text } from "./validate";
 import { encode, FileReference } from "./values";
@@ -7,10 +8,10 @@ import { encode, FileReference } from "./values";
 export function createJudge(session: number, turn: number | undefined): Public {
   function ask(method: string, question: object, given: JudgeOptions | undefined, site: Site): Handle {
     const { on, model } = options(given, method, ["on", "model"]);
-    const request: Record<string, unknown> = { method, ...question, session, turn, judge: model };
+    const request: Record<string, unknown> = { ...question, session, turn, judge: model };
     // Grading the conversation in place of a value that turned out missing would mislead.
     if (given && "on" in given) request.on = on instanceof FileReference ? encode(on) : text(on, `the "on" of ${method}`);
-    return record("judge", request, site);
+    return recordJudged(method, members(request), site);
   }
 
   function against(method: string) {

@@ -1,6 +1,6 @@
 import { errorAt, reportError } from "./errors";
-import { currentGroup, resumeGroup } from "./groups";
-import { completeOldest, oldestOperation, start } from "./host";
+import { currentGroup } from "./groups";
+import { completeOldest, oldestOperation, start, type Members } from "./host";
 import { native, type HostFunction, type Site } from "./native";
 import { fireTimer, hasTimeout } from "./timers";
 import { isThenable } from "./validate";
@@ -45,21 +45,8 @@ export function sendsReleased(): Promise<void> | undefined {
 }
 
 /** Starts a slow host call. `finish` makes the promise's value from the reply. */
-export function operate<Result, T>(fn: HostFunction, request: { op: string }, site: Site, finish: (reply: Result) => T): Promise<T> {
-  const group = currentGroup;
-  return new Promise((resolve, reject) => {
-    start({
-      fn,
-      request,
-      site,
-      started: undefined,
-      reject,
-      resolve(reply: Result) {
-        resumeGroup(group);
-        resolve(finish(reply));
-      },
-    });
-  });
+export function operate<T>(fn: HostFunction, op: string, request: Members, site: Site, finish: (reply: never) => T): Promise<T> {
+  return new Promise((resolve, reject) => start({ fn, op, request, site, group: currentGroup, finish, resolve, reject, started: undefined }));
 }
 
 /**

@@ -1,20 +1,16 @@
 import type { Matcher as Public, MatcherLike, Score, Severity } from "wasmeval";
+import type { Members } from "./host";
 import { inspect } from "./inspect";
 import { finite, isThenable, wrongType } from "./validate";
 import { converse, encode } from "./values";
 
-/** A matcher as the host reads it. */
-export interface Wire {
-  kind: string;
-  score?: number;
-  threshold?: number | undefined;
-  [key: string]: unknown;
-}
+/** A matcher as the host reads it, in JSON. */
+export type Wire = string;
 
 /** Runs the author's logic on a value, and says what the host should record. */
 export type Scorer = (value: unknown) => Wire | Promise<Wire>;
 
-export const gateThreshold = 0.5;
+const gateThreshold = 0.5;
 
 export function andThen<T, U>(value: T | PromiseLike<T>, next: (value: T) => U): U | Promise<U> {
   return isThenable(value) ? Promise.resolve<T>(value).then(next) : next(value);
@@ -36,17 +32,15 @@ export class Matcher implements Public {
   }
 
   get severity(): Severity {
-    return this.chosenSeverity ?? ((this.rule as Wire).kind === "similarity" ? "soft" : "gate");
+    return this.chosenSeverity ?? (isSimilarity(this) ? "soft" : "gate");
   }
 
   get threshold(): number | undefined {
-    return this.chosenThreshold ?? ((this.rule as Wire).kind === "similarity" ? 0.6 : undefined);
+    return this.chosenThreshold ?? (isSimilarity(this) ? 0.6 : undefined);
   }
 
   score(value: unknown): number | Promise<number> {
-    return andThen(wireFor(this, value), (matcher) =>
-      matcher.kind === "own" ? matcher.score! : converse<{ score: number }>("check", { op: "score", value: encode(value), matcher }).score,
-    );
+    return andThen(subject(value, this), (scored) => converse<{ score: number }>("check", `{"op":"score"${scored}}`).score);
   }
 
   gate(threshold = this.threshold ?? gateThreshold): Matcher {
@@ -62,7 +56,11 @@ export class Matcher implements Public {
   }
 }
 
-export function graded(matcher: Matcher, severity: Severity | undefined, threshold: number | undefined): Matcher {
+function isSimilarity({ name, rule }: Matcher): boolean {
+  return name === "similarity" && typeof rule === "string";
+}
+
+function graded(matcher: Matcher, severity: Severity | undefined, threshold: number | undefined): Matcher {
   const copy = new Matcher(matcher.name, matcher.rule);
   copy.combines = matcher.combines;
   copy.chosenSeverity = severity;
@@ -74,12 +72,29 @@ export function wireFor(matcher: Matcher, value: unknown): Wire | Promise<Wire> 
   return typeof matcher.rule === "function" ? matcher.rule(value) : matcher.rule;
 }
 
+/** The author's code can judge a value that has no encoding; it is then only shown. */
+function encodeFor(matcher: Matcher, value: unknown): unknown {
+  try {
+    return encode(value);
+  } catch (error) {
+    if (typeof matcher.rule === "function" && !matcher.combines) return inspect(value);
+    throw error;
+  }
+}
+
+/** The value as it is now, and the matcher, with its verdict if that is the author's. */
+export function subject(value: unknown, matcher: Matcher): Members | Promise<Members> {
+  const start = ',"value":' + JSON.stringify(typeof value === "string" ? value : encodeFor(matcher, value)) + ',"matcher":';
+  const { rule } = matcher;
+  return typeof rule === "string" ? start + rule : andThen(rule(value), (wire) => start + wire);
+}
+
 function ownWire(name: string, result: Score): Wire {
   const { score, detail } = typeof result === "object" && result !== null ? result : { score: result, detail: undefined };
   if (typeof score !== "boolean" && !(typeof score === "number" && score >= 0 && score <= 1)) {
     throw new RangeError(`the matcher "${name}" gave the score ${inspect(score)}; a score is a number from 0 to 1, or a boolean`);
   }
-  return { kind: "own", name, score: Number(score), detail };
+  return JSON.stringify({ kind: "own", name, score: Number(score), detail });
 }
 
 /** A matcher whose score the author's code decides. */

@@ -1,6 +1,6 @@
 import type { CommandOptions, CommandResult, Sandbox, SourceFile, SourceFiles } from "wasmeval";
-import { record, type Handle } from "./assertions";
-import { call } from "./host";
+import { recordScoped, type Handle } from "./assertions";
+import { call, members } from "./host";
 import { operate } from "./loop";
 import { native, type Site } from "./native";
 import { assetPath, segments } from "./paths";
@@ -18,9 +18,12 @@ export function stripComments(code: string): string {
   return code.replace(/\/\*[\s\S]*?\*\/|\/\/[^\n]*/g, "");
 }
 
-function execute(request: { op: string; [key: string]: unknown }, given: CommandOptions | undefined, site: Site): Promise<CommandResult> {
-  Object.assign(request, options(given, "a command", ["env", "cwd", "root", "stream", "timeoutMs"]));
-  return operate("sandbox", request, site, (result: CommandResult & { pending?: number }) => (delete result.pending, result));
+function execute(op: string, request: object, given: CommandOptions | undefined, site: Site): Promise<CommandResult> {
+  const settings = options(given, "a command", ["env", "cwd", "root", "stream", "timeoutMs"]);
+  return operate("sandbox", op, members({ ...request, ...settings }), site, (result: CommandResult & { pending?: number }) => {
+    delete result.pending;
+    return result;
+  });
 }
 
 function write(files: readonly { path: string; content: string | Uint8Array }[], dir: string | undefined): void {
@@ -49,8 +52,8 @@ function changes(): { changed: Map<string, string>; deleted: string[] } {
   return { changed: new Map(Object.entries(changed ?? {})), deleted: deleted ?? [] };
 }
 
-function assert(assertion: string, site: Site, fields?: object): Handle {
-  return record("check", { op: "scope", assertion, ...fields }, site);
+function assert(assertion: string, site: Site, fields: object = {}): Handle {
+  return recordScoped(assertion, members(fields), site);
 }
 
 function ask<T>(op: string, path: string, binary?: boolean): T {
@@ -66,10 +69,10 @@ export const sandbox: Sandbox = {
   },
   runCommand(command, args = [], given) {
     for (const arg of list(args, "a command's arguments")) text(arg, "an argument");
-    return execute({ op: "run", command: text(command, "a command"), args: [...args] }, given, native.site());
+    return execute("run", { command: text(command, "a command"), args: [...args] }, given, native.site());
   },
   runShell(script, given) {
-    return execute({ op: "shell", script: text(script, "a script") }, given, native.site());
+    return execute("shell", { script: text(script, "a script") }, given, native.site());
   },
   readFile: async (path) => ask<{ content?: string }>("read", path).content ?? "",
   fileExists: async (path) => ask<{ exists?: boolean }>("exists", path).exists === true,

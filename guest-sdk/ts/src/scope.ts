@@ -1,6 +1,6 @@
 import type { EventType, Judge, Scope as Public, StreamEvent, SubagentMatch, ToolCall, ToolMatch } from "wasmeval";
-import { record, type Handle } from "./assertions";
-import { call } from "./host";
+import { recordScoped, type Handle } from "./assertions";
+import { call, members } from "./host";
 import { createJudge } from "./judge";
 import { native, type Site } from "./native";
 import { callable, finite, list, text } from "./validate";
@@ -22,12 +22,10 @@ export class Scope implements Public {
     return call<{ value?: T }>("send", { op: "read", session: this.#session, turn: this.#turn, field }).value;
   }
 
-  #assert(assertion: string, site: Site, request: Record<string, unknown>): Handle {
-    request.op = "scope";
-    request.assertion = assertion;
-    if (this.#session !== 0) request.session = this.#session;
-    if (this.#turn !== undefined) request.turn = this.#turn;
-    return record("check", request, site);
+  #assert(assertion: string, site: Site, fields?: object): Handle {
+    const session = this.#session === 0 ? "" : ',"session":' + this.#session;
+    const turn = this.#turn === undefined ? "" : ',"turn":' + this.#turn;
+    return recordScoped(assertion, session + turn + (fields ? members(fields) : ""), site);
   }
 
   #named(assertion: string, site: Site, name: string, match?: object): Handle {
@@ -58,11 +56,11 @@ export class Scope implements Public {
   }
 
   succeeded(): Handle {
-    return this.#assert("succeeded", native.site(), {});
+    return this.#assert("succeeded", native.site());
   }
 
   parked(): Handle {
-    return this.#assert("parked", native.site(), {});
+    return this.#assert("parked", native.site());
   }
 
   messageIncludes(pattern: string | RegExp): Handle {
@@ -82,7 +80,7 @@ export class Scope implements Public {
   }
 
   usedNoTools(): Handle {
-    return this.#assert("usedNoTools", native.site(), {});
+    return this.#assert("usedNoTools", native.site());
   }
 
   maxToolCalls(limit: number): Handle {
@@ -94,7 +92,7 @@ export class Scope implements Public {
   }
 
   noFailedActions(): Handle {
-    return this.#assert("noFailedActions", native.site(), {});
+    return this.#assert("noFailedActions", native.site());
   }
 
   calledSubagent(name: string, match?: SubagentMatch): Handle {

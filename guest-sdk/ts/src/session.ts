@@ -2,7 +2,7 @@ import type { Answer, InputRequest, InputRequestFilter, MatcherLike, Sandbox, Se
 import { afterRequires, check, requireValue, skip, type Handle } from "./assertions";
 import { log } from "./environment";
 import { runGroup } from "./groups";
-import { signal } from "./host";
+import { members, signal, type Members } from "./host";
 import { operate } from "./loop";
 import { native, type AttemptInput, type Site } from "./native";
 import { assetPath } from "./paths";
@@ -31,17 +31,16 @@ function requestedSchema(given: SendOptions): object | undefined {
   return schema;
 }
 
+function prompt(message: string, given: SendOptions | undefined): Members {
+  const schema = given === undefined ? "" : members({ schema: requestedSchema(given) });
+  return ',"text":' + JSON.stringify(text(message, "the text to send")) + schema;
+}
+
 function encodeAnswer(answer: Answer): unknown {
   if (typeof answer === "string") return answer;
   if (typeof answer?.request !== "object") throw wrongType("an answer", "a string or {request, optionId or text}", answer);
   const { request, ...choice } = options(answer, "an answer", ["request", "optionId", "text"]);
   return { requestId: request!.id, ...choice };
-}
-
-interface TurnRequest {
-  op: string;
-  session?: number;
-  [key: string]: unknown;
 }
 
 class Session extends Scope implements TestContext {
@@ -53,10 +52,10 @@ class Session extends Scope implements TestContext {
     this.#number = number;
   }
 
-  #take(request: TurnRequest, site: Site): Promise<Turn> {
-    if (this.#number !== 0) request.session = this.#number;
+  #take(op: string, fields: Members, site: Site): Promise<Turn> {
+    const request = this.#number === 0 ? fields : `,"session":${this.#number}${fields}`;
     return afterRequires(() =>
-      operate("send", request, site, (reply: TurnReply) => {
+      operate("send", op, request, site, (reply: TurnReply) => {
         const turn = new Turn(this.#number, reply);
         this.#reply = turn.message;
         return turn;
@@ -65,22 +64,19 @@ class Session extends Scope implements TestContext {
   }
 
   send(message: string, given?: SendOptions): Promise<Turn> {
-    const request: TurnRequest = { op: "send", text: text(message, "the text to send") };
-    if (given !== undefined) request.schema = requestedSchema(given);
-    return this.#take(request, native.site());
+    return this.#take("send", prompt(message, given), native.site());
   }
 
-  sendFile(path: string, message = "", given: SendOptions = {}): Promise<Turn> {
-    const request = { op: "send", text: text(message, "the text to send"), files: [assetPath(path)], schema: requestedSchema(given) };
-    return this.#take(request, native.site());
+  sendFile(path: string, message = "", given?: SendOptions): Promise<Turn> {
+    return this.#take("send", prompt(message, given) + members({ files: [assetPath(path)] }), native.site());
   }
 
   respond(...answers: Answer[]): Promise<Turn> {
-    return this.#take({ op: "respond", answers: answers.map(encodeAnswer) }, native.site());
+    return this.#take("respond", members({ answers: answers.map(encodeAnswer) }), native.site());
   }
 
   respondAll(optionId: string): Promise<Turn> {
-    return this.#take({ op: "respondAll", optionId: text(optionId, "the argument of respondAll") }, native.site());
+    return this.#take("respondAll", members({ optionId: text(optionId, "the argument of respondAll") }), native.site());
   }
 
   requireInputRequest(given?: InputRequestFilter): InputRequest {

@@ -97,7 +97,7 @@ function convert(value: unknown, isPattern: boolean, parents: object[] | undefin
 
 /** Copies a value into the ABI's JSON. */
 export function encode(value: unknown): unknown {
-  return typeof value === "string" ? value : convert(value, false, undefined);
+  return convert(value, false, undefined);
 }
 
 /** Like `encode`, for a value in which RegExps and functions are tests. */
@@ -127,7 +127,7 @@ function answer({ fn, value }: NonNullable<Questions["ask"]>[number]): boolean {
 }
 
 /** Makes a call whose reply may first be questions for the author's predicates. */
-export function converse<T = { id: number }>(fn: "check" | "send", request: object): T {
+export function converse<T = { id: number }>(fn: "check" | "send", request: object | string): T {
   let reply = call<Questions>(fn, request);
   while (reply.ask) reply = call<Questions>("check", { op: "answer", id: reply.id, answers: reply.ask.map(answer) });
   return reply as T;

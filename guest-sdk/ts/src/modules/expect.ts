@@ -1,17 +1,18 @@
 import type { MatcherLike, Schema, Score } from "wasmeval";
 import type { TextOptions } from "wasmeval/expect";
+import { members } from "../host";
 import { andThen, Matcher, own, toMatcher, wireFor, type Wire } from "../matcher";
 import { callable, finite, isThenable, options, text, wrongType } from "../validate";
 import { encode, textPattern } from "../values";
 
-function hosted(rule: Wire): Matcher {
-  return new Matcher(rule.kind, rule);
+function hosted(rule: { kind: string; [key: string]: unknown }): Matcher {
+  return new Matcher(rule.kind, JSON.stringify(rule));
 }
 
 function search(kind: string, expected: unknown, given: TextOptions | undefined): Matcher {
-  const rule: Wire = { kind, expected: typeof expected === "string" ? expected : textPattern(expected, `the argument of ${kind}`) };
-  if (given !== undefined) rule.stripComments = options(given, kind, ["stripComments"]).stripComments;
-  return new Matcher(kind, rule);
+  const pattern = JSON.stringify(typeof expected === "string" ? expected : textPattern(expected, `the argument of ${kind}`));
+  const rest = given === undefined ? "" : members(options(given, kind, ["stripComments"]));
+  return new Matcher(kind, '{"kind":"' + kind + '","expected":' + pattern + rest + "}");
 }
 
 export function includes(expected: string | number | RegExp, given?: TextOptions): Matcher {
@@ -109,11 +110,9 @@ export function commandSucceeded(): Matcher {
 
 function combine(kind: string, given: MatcherLike<never>[]): Matcher {
   const parts = given.map(toMatcher);
-  const whole = (wires: Wire[]): Wire => ({
-    kind,
-    matchers: wires.map((wire, index) => ({ ...wire, threshold: parts[index]!.chosenThreshold })),
-  });
-  if (parts.every(({ rule }) => typeof rule !== "function")) return hosted(whole(parts.map(({ rule }) => rule as Wire)));
+  const withThreshold = (wire: Wire, index: number): Wire => `${wire.slice(0, -1)}${members({ threshold: parts[index]!.chosenThreshold })}}`;
+  const whole = (wires: Wire[]): Wire => `{"kind":"${kind}","matchers":[${wires.map(withThreshold).join(",")}]}`;
+  if (parts.every(({ rule }) => typeof rule === "string")) return new Matcher(kind, whole(parts.map(({ rule }) => rule as Wire)));
   const combined = new Matcher(kind, (value) => {
     const wires = parts.map((part) => wireFor(part, value));
     return wires.some(isThenable) ? Promise.all(wires).then(whole) : whole(wires as Wire[]);
