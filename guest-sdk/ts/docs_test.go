@@ -65,7 +65,7 @@ func TestEditorFilesTypeTheExamples(t *testing.T) {
 	}
 	files["mistakes.ts"] = `
 		import { defineEval } from "niceeval";
-		import { includes, satisfies } from "niceeval/expect";
+		import { all, includes, satisfies } from "niceeval/expect";
 		// @ts-expect-error
 		import { exec } from "node:child_process";
 		defineEval({ async test(t) {
@@ -78,6 +78,8 @@ func TestEditorFilesTypeTheExamples(t *testing.T) {
 			// @ts-expect-error
 			t.check(1, satisfies((text: string) => text.length));
 			t.check(t.sandbox.file("a"), satisfies((text: string) => text.length));
+			t.check(t.reply, all(includes("a"), satisfies((text) => text.length)));
+			t.check((await t.send("a")).data, satisfies((data) => data.total));
 			t.check(Promise.resolve(1), includes("a"));
 		} });`
 	dir := project(t, files)

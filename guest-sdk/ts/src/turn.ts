@@ -16,6 +16,7 @@ export class Turn extends Scope implements TurnHandle {
   declare readonly message: string;
   #session: number;
   #reply: TurnReply;
+  #fetched: Record<string, unknown> | undefined;
 
   constructor(session: number, reply: TurnReply) {
     super(session, reply.turn);
@@ -23,6 +24,13 @@ export class Turn extends Scope implements TurnHandle {
     this.#reply = reply;
     this.status = reply.status;
     this.message = reply.message ?? "";
+  }
+
+  /** A turn never changes, so each field is fetched once. */
+  protected override read<T>(field: string): T | undefined {
+    const fetched = (this.#fetched ??= {});
+    if (!(field in fetched)) fetched[field] = super.read(field);
+    return fetched[field] as T | undefined;
   }
 
   get data(): unknown {

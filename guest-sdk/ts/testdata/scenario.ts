@@ -9,6 +9,8 @@ type Test = (t: TestContext) => unknown;
 interface Expected {
   assertions?: object[];
   code?: string;
+  /** Part of the error's message or hint. */
+  error?: string;
   /** The top frame of the error's stack is a line that ends with the comment "here". */
   located?: boolean;
 }
@@ -23,7 +25,7 @@ export const fails = scenario("failed");
 export const skips = scenario("skipped");
 
 export function errs(description: string, error: string, test: Test, expected: Expected = {}, options: EvalOptions = {}) {
-  return scenario("errored")(description, test, { ...expected, ...{ error } }, options);
+  return scenario("errored")(description, test, { ...expected, error }, options);
 }
 
 export function gives(description: string, expected: unknown, compute: Test) {

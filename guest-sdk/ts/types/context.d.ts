@@ -80,7 +80,7 @@ declare module "wasmeval" {
   }
 
   /** What a matcher is given: a sandbox file is scored by its text. */
-  export type Scored<T> = T extends SandboxFile ? string : T;
+  export type Scored<T> = unknown extends T ? Untyped : T extends SandboxFile ? string : T;
 
   export interface SendOptions {
     /** Asks for structured output, which fills `data`: a JSON Schema, or a schema that converts to one, as zod's do. */

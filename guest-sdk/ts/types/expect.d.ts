@@ -5,7 +5,7 @@ declare module "wasmeval" {
   export type Score = number | boolean | { score: number; detail?: string };
 
   /** Anything that `check` accepts. */
-  export interface MatcherLike<T = unknown> {
+  export interface MatcherLike<T = Untyped> {
     readonly name: string;
     readonly severity?: Severity | undefined;
     readonly threshold?: number | undefined;
@@ -13,7 +13,7 @@ declare module "wasmeval" {
   }
 
   /** Matchers are immutable: `gate`, `soft` and `atLeast` return copies. */
-  export interface Matcher<T = unknown> extends MatcherLike<T> {
+  export interface Matcher<T = Untyped> extends MatcherLike<T> {
     readonly severity: Severity;
     score(value: T): number | Promise<number>;
     gate(threshold?: number): Matcher<T>;
@@ -58,9 +58,9 @@ declare module "wasmeval/expect" {
   export function isFalse(label?: string): Matcher;
   /** A command's result has exit code 0. */
   export function commandSucceeded(): Matcher;
-  export function not<T>(matcher: MatcherLike<T>): Matcher<T>;
-  export function all<T>(...matchers: MatcherLike<T>[]): Matcher<T>;
-  export function any<T>(...matchers: MatcherLike<T>[]): Matcher<T>;
+  export function not<T = Untyped>(matcher: MatcherLike<T>): Matcher<T>;
+  export function all<T = Untyped>(...matchers: MatcherLike<T>[]): Matcher<T>;
+  export function any<T = Untyped>(...matchers: MatcherLike<T>[]): Matcher<T>;
 
   /** Makes a matcher of your own. Calling it gives a matcher that passes its arguments on to `score`. */
   export function makeAssertion<T = Untyped>(options: MatcherLike<T>): Matcher<T> & (() => Matcher<T>);

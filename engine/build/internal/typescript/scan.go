@@ -103,13 +103,14 @@ var neededFor = map[string][]string{
 	},
 }
 
-// needs looks for the likes of sandbox.runCommand and judge.rubric. To miss
+// needs looks for the likes of t.sandbox and judge.rubric(). To miss
 // one only delays the error; to see one that is not there would refuse a good run.
 func (s *source) needs() []string {
 	var needs []string
 	for i, current := range s.tokens {
 		member, after := s.at(i+2).text, s.at(i+3).text
-		used := s.at(i+1).text == "." && slices.Contains(neededFor[current.text], member) && (after == "(" || after == ".")
+		used := s.at(i+1).text == "." && slices.Contains(neededFor[current.text], member) && (after == "(" || after == ".") ||
+			s.at(i-2).text == "t" && s.at(i-1).text == "." && neededFor[current.text] != nil
 		if used && !slices.Contains(needs, current.text) {
 			needs = append(needs, current.text)
 		}

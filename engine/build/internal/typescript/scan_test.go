@@ -60,6 +60,7 @@ func TestNeeds(t *testing.T) {
 	for source, want := range map[string]string{
 		`t.judge.autoevals.closedQA("a"); t.sandbox.runShell("b")`: "judge sandbox",
 		"setup: (sandbox) => sandbox\n.writeFiles({})":             "sandbox",
+		`const box = t.sandbox`:                                    "sandbox",
 		`turn.judge.rubric([])`:                                    "judge",
 		`// t.judge.rubric([])` + "\n" + `"t.sandbox.file(a)"`:     "",
 		`t.send(row.judge.rubric); row.sandbox.name()`:             "",

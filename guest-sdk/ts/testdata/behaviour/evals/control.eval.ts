@@ -110,7 +110,7 @@ export default [
   passes("groups nest, and end", async (t) => {
     await t.group("a", async () => {
       await t.send("x");
-      await t.group("b", async () => (await 0, await 0, ok(t)));
+      await t.group("b", async () => (await Promise.resolve(), await Promise.resolve(), ok(t)));
       ok(t);
     });
     await t.group("c", () => Promise.reject(new Error("caught"))).catch(() => {});

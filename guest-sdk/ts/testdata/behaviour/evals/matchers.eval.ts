@@ -44,7 +44,8 @@ export default [
   }, { assertions: [{ severity: "gate", threshold: 0.9 }, { severity: "soft", threshold: 0.3 }, { severity: "gate", threshold: 0.6 }, { severity: "soft", threshold: 0.6 }] }),
   gives("matchers are immutable", ["gate", undefined, "soft", 0.6], () => {
     const [text, close] = [m.includes("a"), m.similarity("a")];
-    [text.atLeast(0.2), close.gate(0.9)];
+    text.atLeast(0.2);
+    close.gate(0.9);
     return [text.severity, text.threshold, close.severity, close.threshold];
   }),
   gives("a matcher can be asked for its score", [1, 0, 0.75, 0.4], () => [m.includes(/a/).score("a"), m.equals(1).score(2), m.similarity("abcd").score("abcx"), half.score(0)]),

@@ -27,6 +27,12 @@ export default [
     await t.send(prompt);
     return [before, ...lengths, first.toolCalls[0].status, first.usage.inputTokens, t.usage.inputTokens, first.data, t.sessionId];
   }),
+  gives("a long turn can be indexed", 10_000, async (t) => {
+    const long = await t.send(turn(Array(10_000).fill({ type: "compaction" })));
+    let count = 0;
+    while (long.events[count]) count++;
+    return count;
+  }),
   errs("expectOk throws the turn's error", "it broke", async (t) => {
     (await t.send(turn([{ type: "error", message: "it broke" }], { status: "failed" }))).expectOk(); // here
   }, { located: true }),
