@@ -87,6 +87,7 @@ func (b *bundler) bundle(ctx context.Context, entry string, minify bool) (map[st
 		SourcesContent:   api.SourcesContentExclude,
 		LegalComments:    api.LegalCommentsEndOfFile,
 		MinifyWhitespace: minify,
+		KeepNames:        true,
 		TsconfigRaw:      "{}",
 		LogLevel:         api.LogLevelSilent,
 		Plugins: []api.Plugin{{Name: namespace, Setup: func(build api.PluginBuild) {

@@ -8,6 +8,7 @@ import imported from "../data/rows.json";
 import { errs, gives } from "../scenario";
 
 const atTopLevel = await loadJson("data/rows.json");
+class Session {}
 const rows = [{ a: "1" }];
 
 export default [
@@ -35,5 +36,6 @@ export default [
     comparison: () => "a".localeCompare("B"),
     case: () => "I".toLocaleLowerCase("tr"),
   }).map(([name, attempt]) => errs(`a locale's ${name} throws`, "locale data", attempt)),
+  gives("bundling keeps names", "Session", () => Session.name),
   gives("stripComments strips both kinds", "a  c \nd", () => stripComments("a /* b */ c // e\nd")),
 ];
