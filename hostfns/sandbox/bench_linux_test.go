@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/wasmeval/wasmeval/hostfns/sandbox"
+	"github.com/wasmeval/wasmeval/hostfns/testenv"
 )
 
 var trueCommand = sandbox.Command{Args: []string{"true"}}
@@ -63,5 +64,17 @@ func BenchmarkDiff(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/file")
 		})
+	}
+}
+
+// The benchmark starts this small test binary as the warden. It speaks for
+// wasmeval only while the warden takes over before wasmeval's other packages start.
+func TestWardenStartsFirst(t *testing.T) {
+	command := exec.Command(testenv.Binary(t), "--version")
+	command.Env = []string{"GODEBUG=inittrace=1"}
+	trace, err := command.CombinedOutput()
+	must(t, err)
+	if before, _, found := strings.Cut(string(trace), "sandbox/internal/warden @"); !found || strings.Contains(before, "init os @") {
+		t.Errorf("these start before the warden:\n%s", before)
 	}
 }

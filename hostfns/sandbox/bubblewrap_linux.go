@@ -133,6 +133,11 @@ func (b *bubblewrap) command(control, mapping *os.File, programs []string) (*exe
 		}
 		add("--perms", "0644", "--file", pass(content), file.Path)
 	}
+	filter, err := filledPipe(b.system().filter)
+	if err != nil {
+		return command, err
+	}
+	add("--seccomp", pass(filter))
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return command, err

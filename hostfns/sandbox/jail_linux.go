@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +24,9 @@ import (
 )
 
 const rootNote = "\nwasmeval: under bubblewrap, root cannot change system folders. To install packages, use Docker or Podman, with --sandbox-image.\n"
+
+// mostPathEntries keeps a long PATH times a long name from filling memory.
+const mostPathEntries = 100
 
 // jail is a running bubblewrap sandbox.
 type jail struct {
@@ -69,7 +74,14 @@ func (j *jail) request(p process) string {
 	if p.Root {
 		args, user = append([]string{"/usr/bin/unshare", "--map-root-user", "--"}, args...), "root"
 	}
-	fields := slices.Concat([]string{strconv.FormatUint(p.mark, 10), p.Dir, strconv.Itoa(len(args))}, args, p.environ)
+	paths := args[:1]
+	if !strings.Contains(args[0], "/") {
+		paths = strings.SplitN(cmp.Or(p.Env["PATH"], j.path), ":", mostPathEntries)
+		for i, dir := range paths {
+			paths[i] = path.Join(dir, args[0])
+		}
+	}
+	fields := slices.Concat([]string{strconv.FormatUint(p.mark, 10), p.Dir, strconv.Itoa(len(paths))}, paths, []string{strconv.Itoa(len(args))}, args, p.environ)
 	for _, standard := range [][2]string{{"HOME", Home}, {"LANG", "C.UTF-8"}, {"PATH", j.path}, {"USER", user}} {
 		if _, set := p.Env[standard[0]]; !set {
 			fields = append(fields, standard[0]+"="+standard[1])

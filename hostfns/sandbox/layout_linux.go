@@ -26,10 +26,11 @@ var (
 	}
 )
 
-// layout is the file system that every sandbox of a run has.
+// layout is what every sandbox of a run has.
 type layout struct {
-	args  []string
-	files []File
+	args   []string
+	files  []File
+	filter []byte
 	// path is the PATH variable.
 	path string
 }
@@ -69,7 +70,7 @@ func (s settings) systemLayout() layout {
 		}
 	}
 	return layout{
-		args: args,
+		args: args, filter: seccompFilter(),
 		path: strings.Join(append(dirs, "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"), ":"),
 		files: []File{
 			{"/etc/passwd", fmt.Appendf(nil, "root:x:0:0::%s:/bin/bash\nsandbox:x:%d:%[2]d::%[1]s:/bin/bash\n", Home, userID)},

@@ -2,7 +2,8 @@
 // the host, reaps orphans, and by exiting ends them all.
 //
 // The warden is the host's own executable, taken over by this package's init.
-// The package imports next to nothing, so that its init runs before the rest.
+// So that this runs before the inits of the rest, which take milliseconds, the
+// package imports nothing that is initialised after syscall: not even strings.
 package warden
 
 // ControlFD is the warden's end of a packet socket to the host. Every packet is
@@ -15,8 +16,9 @@ const (
 	Ready = 'r'
 	// Spawn comes with a stream socket, then standard input, output and error.
 	// The host writes NUL-terminated strings to the socket: the mark, the folder,
-	// the number of arguments, the arguments, the variables. It then shuts its
-	// half down, and reads the exit code as one byte.
+	// how many paths the program may be at, those paths, the number of arguments,
+	// the arguments, the variables. It then shuts its half down, and reads the
+	// exit code as one byte.
 	Spawn = 's'
 	// Listen comes with a socket, on which the warden sends a TCP listener.
 	Listen = 'l'

@@ -3,10 +3,7 @@ package warden
 import (
 	"errors"
 	"strconv"
-	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // The codes that a shell gives a command that it cannot start.
@@ -28,13 +25,13 @@ func init() {
 // must ends the warden, and so the sandbox, on any failure.
 func must(doing string, err error) {
 	if err != nil {
-		complain(unix.Stderr, doing, err)
+		complain(syscall.Stderr, doing, err)
 		syscall.Exit(1)
 	}
 }
 
 func complain(fd int, subject string, err error) {
-	_, _ = unix.Write(fd, []byte(subject[:min(len(subject), 1024)]+": "+err.Error()+"\n"))
+	_, _ = syscall.Write(fd, []byte(subject[:min(len(subject), 1024)]+": "+err.Error()+"\n"))
 }
 
 // warden holds the running commands by process id. It uses one goroutine, since
@@ -50,7 +47,7 @@ const orphanPollMs = 25
 func greet() {
 	var folders []int
 	for _, name := range append([]string{"/proc"}, Scratch[:]...) {
-		fd, err := unix.Open(name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 		must("opening "+name, err)
 		folders = append(folders, fd)
 	}
@@ -58,20 +55,18 @@ func greet() {
 }
 
 func (w warden) serve() {
-	var watched []unix.PollFd
+	var watched []pollFD
 	for {
-		timeout := -1
+		var timeout *syscall.Timespec
 		if w.reap() {
-			timeout = orphanPollMs
+			timeout = new(syscall.NsecToTimespec(orphanPollMs * 1e6))
 		}
-		watched = append(watched[:0], unix.PollFd{Fd: ControlFD, Events: unix.POLLIN})
+		watched = append(watched[:0], pollFD{fd: ControlFD, events: pollIn})
 		for _, running := range w {
-			watched = append(watched, unix.PollFd{Fd: int32(running.pidfd), Events: unix.POLLIN})
+			watched = append(watched, pollFD{fd: int32(running.pidfd), events: pollIn})
 		}
-		if _, err := unix.Poll(watched, timeout); err != unix.EINTR {
-			must("waiting", err)
-		}
-		if watched[0].Revents != 0 {
+		must("waiting", poll(watched, timeout))
+		if watched[0].revents != 0 {
 			w.obey()
 		}
 	}
@@ -79,7 +74,7 @@ func (w warden) serve() {
 
 func (w warden) obey() {
 	kind, fds, err := Receive(ControlFD)
-	if errors.Is(err, unix.EPIPE) {
+	if errors.Is(err, syscall.EPIPE) {
 		syscall.Exit(0)
 	}
 	must("reading from the host", err)
@@ -89,39 +84,39 @@ func (w warden) obey() {
 	}
 	w.spawn(fds[0], fds[1:])
 	for _, fd := range fds[1:] {
-		unix.Close(fd)
+		syscall.Close(fd)
 	}
 }
 
 func listen(reply int) {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	must("making a socket", err)
-	must("binding a port", unix.Bind(socket, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
-	must("listening", unix.Listen(socket, 128))
+	must("binding a port", syscall.Bind(socket, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}))
+	must("listening", syscall.Listen(socket, 128))
 	must("passing the listener", Send(reply, Listen, socket))
-	unix.Close(socket)
-	unix.Close(reply)
+	syscall.Close(socket)
+	syscall.Close(reply)
 }
 
 func (w warden) spawn(reply int, stdio []int) {
-	fields := strings.Split(readAll(reply), "\x00")
+	fields := readFields(reply)
 	mark, err := strconv.ParseUint(fields[0], 10, 64)
 	must("reading a command", err)
-	count, err := strconv.Atoi(fields[2])
-	must("reading a command", err)
-	dir, args, environ := fields[1], fields[3:3+count], fields[3+count:len(fields)-1]
+	dir := fields[1]
+	paths, rest := cutList(fields[2:])
+	args, environ := cutList(rest)
 
 	refuse := func(subject string, err error, code byte) {
 		complain(stdio[2], subject, err)
 		finish(reply, code)
 	}
-	if err := unix.Chdir(dir); err != nil {
+	if err := syscall.Chdir(dir); err != nil {
 		refuse(dir, err, exitCannotRun)
 		return
 	}
-	program, found := lookPath(args[0], environ)
+	program, found := findProgram(paths)
 	if !found {
-		refuse(args[0], unix.ENOENT, exitNotFound)
+		refuse(args[0], syscall.ENOENT, exitNotFound)
 		return
 	}
 
@@ -136,7 +131,7 @@ func (w warden) spawn(reply int, stdio []int) {
 	switch {
 	case err == nil:
 		w[pid] = command{pidfd, reply}
-	case errors.Is(err, unix.ENOENT):
+	case errors.Is(err, syscall.ENOENT):
 		refuse(args[0], err, exitNotFound)
 	default:
 		refuse(args[0], err, exitCannotRun)
@@ -144,20 +139,20 @@ func (w warden) spawn(reply int, stdio []int) {
 }
 
 func setMark(mark uint64) {
-	must("marking a command", unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY}))
+	must("marking a command", syscall.Setrlimit(rlimitLocks, &syscall.Rlimit{Cur: mark, Max: unlimited}))
 }
 
 // reap collects every process that has exited, and reports whether any are left.
 func (w warden) reap() bool {
 	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WALL|unix.WNOHANG, nil)
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WALL|syscall.WNOHANG, nil)
 		if pid <= 0 {
-			return err != unix.ECHILD
+			return err != syscall.ECHILD
 		}
 		if ended, found := w[pid]; found && !status.Stopped() {
 			delete(w, pid)
-			unix.Close(ended.pidfd)
+			syscall.Close(ended.pidfd)
 			code := status.ExitStatus()
 			if status.Signaled() {
 				code = 128 + int(status.Signal())
@@ -168,39 +163,43 @@ func (w warden) reap() bool {
 }
 
 func finish(reply int, code byte) {
-	_, _ = unix.Write(reply, []byte{code}) // The host may have stopped waiting.
-	unix.Close(reply)
+	_, _ = syscall.Write(reply, []byte{code}) // The host may have stopped waiting.
+	syscall.Close(reply)
 }
 
-func readAll(fd int) string {
-	var text strings.Builder
+func readFields(fd int) (fields []string) {
 	var chunk [4096]byte
+	var field []byte
 	for {
-		length, err := unix.Read(fd, chunk[:])
-		if err == unix.EINTR {
+		length, err := syscall.Read(fd, chunk[:])
+		if err == syscall.EINTR {
 			continue
 		}
 		must("reading a command", err)
 		if length == 0 {
-			return text.String()
+			return fields
 		}
-		text.Write(chunk[:length])
+		for _, next := range chunk[:length] {
+			if field = append(field, next); next == 0 {
+				fields, field = append(fields, string(field[:len(field)-1])), field[:0]
+			}
+		}
 	}
 }
 
-// lookPath stands in for exec.LookPath, which would make this package's init wait for many others.
-func lookPath(name string, environ []string) (string, bool) {
-	if strings.Contains(name, "/") {
-		return name, true
-	}
-	for _, variable := range environ {
-		if list, isPath := strings.CutPrefix(variable, "PATH="); isPath {
-			for dir := range strings.SplitSeq(list, ":") {
-				var info unix.Stat_t
-				if unix.Stat(dir+"/"+name, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFREG && info.Mode&0o111 != 0 {
-					return dir + "/" + name, true
-				}
-			}
+// cutList splits off a list that begins with its length.
+func cutList(fields []string) (list, rest []string) {
+	count, err := strconv.Atoi(fields[0])
+	must("reading a command", err)
+	return fields[1 : 1+count], fields[1+count:]
+}
+
+// findProgram returns the first path that is an executable file, or the only one.
+func findProgram(paths []string) (string, bool) {
+	for _, path := range paths {
+		var info syscall.Stat_t
+		if len(paths) == 1 || syscall.Stat(path, &info) == nil && info.Mode&syscall.S_IFMT == syscall.S_IFREG && info.Mode&0o111 != 0 {
+			return path, true
 		}
 	}
 	return "", false
