@@ -62,8 +62,8 @@ func ReadAll(file *os.File) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.Size() > MaxBytes {
-		return nil, tooLarge()
+	if err := CheckSize(info.Size()); err != nil {
+		return nil, err
 	}
 	data := make([]byte, info.Size())
 	_, err = io.ReadFull(file, data)
@@ -72,8 +72,8 @@ func ReadAll(file *os.File) ([]byte, error) {
 
 // Open checks a pack's structure and signature. It runs none of its code.
 func Open(data []byte) (*Pack, error) {
-	if len(data) > MaxBytes {
-		return nil, tooLarge()
+	if err := CheckSize(int64(len(data))); err != nil {
+		return nil, err
 	}
 	unsigned, signer, err := splitSignature(data)
 	if err != nil {
@@ -208,6 +208,10 @@ func damaged(format string, args ...any) error {
 	return fault.New(fault.Usage, "the pack is damaged: "+format, args...).WithHint("build or download it again")
 }
 
-func tooLarge() error {
+// CheckSize refuses a file that is too large to be a pack.
+func CheckSize(bytes int64) error {
+	if bytes <= MaxBytes {
+		return nil
+	}
 	return fault.New(fault.Usage, "the pack is larger than the limit of %s", humanize.IBytes(MaxBytes))
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/engine/remote"
 	"github.com/wasmeval/wasmeval/engine/report"
-	"github.com/wasmeval/wasmeval/hostfns/agent"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 )
 
@@ -72,7 +72,10 @@ func labelOf(loaded *pack.Pack, source string) *label {
 			needed[need] = true
 		}
 	}
-	words := []string{"wasmeval run", report.ShellWord(agent.SafeSpec(source)), "--agent SPEC"}
+	if published, err := remote.Parse(source); err == nil {
+		source = published.Pinned(read.Digest)
+	}
+	words := []string{"wasmeval run", report.ShellWord(source), "--agent SPEC"}
 	if read.Signer != "" {
 		words = append(words, "--key", read.Signer)
 	}

@@ -40,7 +40,7 @@ func Main(process Process) int {
 	root := &cobra.Command{Use: "wasmeval", Short: "Run evals of LLM agents as WebAssembly, without having to trust them"}
 	addGroup(root, "Write and run evals:", a.initCommand(), a.runCommand(), a.listCommand(), a.doctorCommand(), a.trustCommand())
 	addGroup(root, "Read and check results:", a.showCommand(), a.viewCommand(), a.compareCommand(), a.reportCommand(), a.replayCommand(), a.resumeCommand(), a.rescoreCommand(), a.mergeCommand())
-	addGroup(root, "Share packs:", a.buildCommand(), a.inspectCommand())
+	addGroup(root, "Share packs:", a.buildCommand(), a.inspectCommand(), a.keygenCommand(), a.signCommand(), a.verifyCommand(), a.pushCommand(), a.pullCommand())
 	return a.execute(root)
 }
 

@@ -98,6 +98,12 @@ func (a *app) load(ctx context.Context, source string, flags *requestFlags, expl
 	}
 	// A run spells its limits out, and can use this build's snapshot only if they read the same.
 	options.Limits = options.Limits.Resolved()
+	if !explicitBuild {
+		options.Keys = slices.Concat(flags.Keys, found.config.Keys)
+	}
+	bar := a.downloadBar()
+	defer bar.erase()
+	options.Progress = bar.draw
 	loaded, err := engine.Load(ctx, source, options)
 	return loaded, found, err
 }

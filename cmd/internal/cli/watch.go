@@ -21,7 +21,7 @@ const saveSettles = 15 * time.Millisecond
 
 func (a *app) watch(ctx context.Context, source string, f *runFlags) error {
 	if !engine.IsProject(source) {
-		return fault.New(fault.Usage, "--watch needs a project folder or an eval file, and %s is neither", source)
+		return fault.New(fault.Usage, "--watch needs a project folder or an eval file")
 	}
 	root, _, err := build.Root(source)
 	if err != nil {
