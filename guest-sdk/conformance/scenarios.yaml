@@ -291,6 +291,8 @@ go/reply-as-json:
 go/unexported-fields: {outcome: failed, assertions: fail equals}
 go/recover: {outcome: failed, assertions: fail equals}
 go/sleep: {outcome: passed, assertions: pass succeeded implicit, log: early late 2h0m0s}
+go/forgotten-goroutine: {outcome: failed, assertions: fail equals}
+go/lines/0000: {outcome: passed, assertions: pass equals}
 go/no-collection: {outcome: passed, assertions: pass equals}
 go/deadlock: {outcome: errored, code: guest, error: all goroutines are asleep}
 go/goroutine-panic: {outcome: errored, code: guest, error: 'panic: a "quoted" é'}
@@ -300,6 +302,7 @@ go/misspelt-column/0000: {outcome: errored, code: guest, error: "data/sums.csv, 
 go/misspelt-column/0001: {outcome: errored, code: guest, error: "data/sums.csv, row 2: there is no Total"}
 
 rust/question-mark: {outcome: errored, code: guest, error: invalid digit, located: true}
+rust/lines/0000: {outcome: passed, assertions: pass equals}
 rust/overflow: {outcome: errored, code: guest, error: overflow, located: true}
 rust/ignored-require: {outcome: failed, assertions: fail equals}
 rust/wide-recursion: {outcome: errored, code: stack}

@@ -53,6 +53,7 @@ func awaitAttempt() {
 		setup(t)
 	}
 	d.test(t, row)
+	drain()
 }
 
 //go:noinline

@@ -9,11 +9,12 @@ import (
 
 func request(op string) codec.Object { return codec.NewObject().Text("op", op) }
 
-// answered counts the rounds of questions that the host has put to predicates.
-var answered int
+// These count the host calls, and the rounds of questions that the host has put to predicates.
+var calls, answered int
 
 // try makes a host call, answering questions until the reply comes.
 func try(function host.Function, message codec.Object) (codec.Raw, error) {
+	calls++
 	reply, err := host.Call(function, message)
 	for len(predicates) > 0 && reply.Get("ask") != "" {
 		var answers []bool
@@ -41,8 +42,7 @@ var unwaited []int
 // callSlow makes a call that takes real time. While the host blocks, so does
 // every goroutine; so the others first get to start their own slow calls.
 func callSlow(function host.Function, message codec.Object) codec.Raw {
-	const ours = 2 // the export's goroutine and the attempt's
-	if runtime.NumGoroutine() <= ours {
+	if alone() {
 		return call(function, message.Flag("wait", true))
 	}
 	pending := call(function, message).Get("pending").Int()
@@ -53,6 +53,21 @@ func callSlow(function host.Function, message codec.Object) codec.Raw {
 	}
 	unwaited = unwaited[1:]
 	return call(host.Wait, codec.NewObject().Int("pending", pending))
+}
+
+// drain lets goroutines that the test forgot to wait for make their checks.
+func drain() {
+	for quiet := 0; quiet < 2 && !alone(); quiet++ {
+		before := calls
+		if runtime.Gosched(); calls > before || len(unwaited) > 0 {
+			quiet = -1
+		}
+	}
+}
+
+func alone() bool {
+	const ours = 2 // the export's goroutine and the attempt's
+	return runtime.NumGoroutine() <= ours
 }
 
 // decoded returns a part of a reply as a Go value.

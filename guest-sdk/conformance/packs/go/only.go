@@ -107,6 +107,20 @@ func defineOnlyGo() {
 		})
 	})
 
+	eval.Add("go/forgotten-goroutine", func(t *eval.T) {
+		t.Send("hello")
+		go func() { select {} }()
+		go func() {
+			t.Send("hello")
+			t.Check(t.Send("again").Message, eval.Equals("hello"))
+		}()
+	})
+
+	eval.Rows("go/lines", "fixture/kept.txt", func(t *eval.T, line string) {
+		names, _ := eval.ReadDir("fixture")
+		t.Check(append(names, line), eval.Equals([]string{"kept.txt", "skipped", "uploaded"}))
+	}, eval.Format("text"))
+
 	eval.Add("go/no-collection", func(t *eval.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

@@ -336,6 +336,12 @@ fn define_endings(pack: &mut Pack) {
         t.require(number, is_defined())
     });
 
+    pack.rows("rust/lines", "fixture/kept.txt", |t, line: String| {
+        let found = (assets::read_dir("fixture")?, line);
+        t.require(found, equals((["kept.txt", "skipped"], "uploaded")))
+    })
+    .format("text");
+
     pack.add("rust/overflow", |t| {
         t.require(u32::MAX + t.attempt, equals(0)) // located
     });
