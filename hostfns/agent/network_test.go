@@ -152,6 +152,22 @@ func TestRetryAfterTheDeadlineIsAnAgentError(t *testing.T) {
 	expectFault(t, err, fault.Agent, "a retry in 1h0m0s")
 }
 
+func TestRetryThatHangsReportsTheFailureBeforeIt(t *testing.T) {
+	t.Parallel()
+	done := make(chan struct{})
+	defer close(done)
+	server := modeltest.Serve(t, func(w http.ResponseWriter, number int, _ modeltest.Request) {
+		if number > 0 {
+			<-done
+		}
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	defer cancel()
+	_, err := mustOpen(t, configFor("openai", server.URL), Env{Retries: 1}).NewSession(SessionOptions{}).Send(ctx, text("hi"))
+	expectFault(t, err, fault.Agent, "502")
+}
+
 func TestEndlessReplyIsCut(t *testing.T) {
 	server := modeltest.Serve(t, func(w http.ResponseWriter, _ int, _ modeltest.Request) {
 		for chunk, err := bytes.Repeat([]byte(" "), remote.MaxReplyBytes/64), error(nil); err == nil; {

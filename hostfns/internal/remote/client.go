@@ -4,6 +4,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,50 +116,78 @@ func (r Reply) IsStream() bool {
 // from decode counts as a garbled reply, unless it is a *Refusal. On success
 // the caller must settle the reservation.
 func (c *Client) Post(ctx context.Context, body []byte, size spend.Request, decode func(Reply) error) (spend.Reservation, error) {
-	for tries, stalls, refusals := 1, 0, 0; ; tries++ {
-		if err := c.throttle.enter(ctx, refusals); err != nil {
-			return spend.Reservation{}, err
-		}
-		reservation, err := c.Account.Reserve(ctx, size)
-		if err != nil {
-			c.throttle.leave(inconclusive)
-			return spend.Reservation{}, err
-		}
-		failed := c.try(ctx, body, stalls, decode)
-		c.throttle.leave(failed.outcome(refusals))
-		if failed == nil {
-			return reservation, nil
-		}
-		if failed.billed {
-			reservation.Lose()
-		} else {
-			reservation.Release()
-		}
-		if ctx.Err() != nil {
-			return spend.Reservation{}, ctx.Err()
-		}
-		if failed.stalled {
-			stalls++
-		}
-		if failed.limited {
-			refusals++
-		}
+	request := &pending{body: body, size: size, decode: decode}
+	reservation, err := c.send(ctx, request)
+	if request.failed == nil || err != nil {
+		return reservation, err
+	}
+	// Retries end just short of the deadline, so that the error is the server's failure and not a bare timeout.
+	retrying := ctx
+	if deadline, set := ctx.Deadline(); set {
+		var cancel context.CancelFunc
+		retrying, cancel = context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/10, time.Second)))
+		defer cancel()
+	}
+	for request.failed != nil {
+		failed := request.failed
 		unsafe := c.Stateful && !failed.untouched
-		if !failed.transient || unsafe || tries > c.Retries {
-			return spend.Reservation{}, c.explain(failed, tries, unsafe)
+		if !failed.transient || unsafe || request.tries > c.Retries {
+			return spend.Reservation{}, c.explain(failed, request.tries, unsafe)
 		}
-		delay := failed.wait
-		if delay == 0 {
-			delay = backoff(tries - 1)
+		delay := cmp.Or(failed.wait, backoff(request.tries-1))
+		if err = sleep(retrying, delay); err == nil {
+			reservation, err = c.send(retrying, request)
 		}
-		if deadline, set := ctx.Deadline(); set && time.Until(deadline) < delay {
-			failed.message += fmt.Sprintf("; a retry in %s would come after the timeout", delay.Round(time.Millisecond))
-			return spend.Reservation{}, c.explain(failed, tries, false)
-		}
-		if err := sleep(ctx, delay); err != nil {
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			failed.message += fmt.Sprintf("; a retry in %s did not fit within the timeout", delay.Round(time.Millisecond))
+			failed.hint = "allow more time with --timeout"
+			return spend.Reservation{}, c.explain(failed, request.tries, false)
+		} else if err != nil {
 			return spend.Reservation{}, err
 		}
 	}
+	return reservation, nil
+}
+
+// pending is a request and what its tries have met.
+type pending struct {
+	body   []byte
+	size   spend.Request
+	decode func(Reply) error
+
+	tries, stalls, refusals int
+	// failed is the latest try, or nil if it worked.
+	failed *failure
+}
+
+// send makes one try, within the throttle and the run's limits on spending.
+func (c *Client) send(ctx context.Context, request *pending) (spend.Reservation, error) {
+	if err := c.throttle.enter(ctx, request.refusals); err != nil {
+		return spend.Reservation{}, err
+	}
+	held := c.throttle.hold()
+	reservation, err := c.Account.Reserve(ctx, request.size)
+	if err != nil {
+		c.throttle.leave(held, inconclusive)
+		return spend.Reservation{}, err
+	}
+	failed := c.try(ctx, request.body, request.stalls, request.decode)
+	c.throttle.leave(held, failed.outcome(request.refusals))
+	request.tries, request.failed = request.tries+1, failed
+	switch {
+	case failed == nil:
+		return reservation, nil
+	case failed.stalled:
+		request.stalls++
+	case failed.limited:
+		request.refusals++
+	}
+	if failed.billed {
+		reservation.Lose()
+	} else {
+		reservation.Release()
+	}
+	return spend.Reservation{}, ctx.Err()
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -250,7 +279,11 @@ func (c *Client) explain(failed *failure, tries int, unsafe bool) error {
 	return err
 }
 
+// sleep does not begin a wait that the deadline would cut short.
 func sleep(ctx context.Context, delay time.Duration) error {
+	if deadline, set := ctx.Deadline(); set && time.Until(deadline) < delay {
+		return context.DeadlineExceeded
+	}
 	select {
 	case <-time.After(delay):
 		return nil

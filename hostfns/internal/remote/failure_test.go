@@ -37,3 +37,22 @@ func TestDelaysThatServersAskFor(t *testing.T) {
 		}
 	}
 }
+
+func TestPatienceFollowsTheServerAndTheDeadline(t *testing.T) {
+	for _, test := range []struct {
+		slowest, left time.Duration
+		stalls        int
+		want          time.Duration
+	}{
+		{time.Millisecond, time.Hour, 0, 10 * time.Second},
+		{time.Millisecond, time.Hour, 2, 40 * time.Second},
+		{time.Millisecond, 4 * time.Second, 0, 2 * time.Second},
+		{2 * time.Second, time.Hour, 0, time.Minute},
+		{30 * time.Second, time.Hour, 0, 5 * time.Minute},
+		{30 * time.Second, time.Minute, 0, 90 * time.Second},
+	} {
+		if got := patience(test.slowest, test.left, test.stalls); got != test.want {
+			t.Errorf("%+v: got %v", test, got)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -9,11 +10,17 @@ import (
 )
 
 const (
-	// A silence is a stall once it has lasted both usualPatience and stallFactor
-	// times the slowest good reply. Each stall of a request doubles the latter.
+	leastPatience = 10 * time.Second
 	usualPatience = time.Minute
-	stallFactor   = 10
 )
+
+// patience is how long a silence may last, given the slowest good reply so far
+// and the time that the attempt has left. Each stall of a request doubles it.
+func patience(slowest, left time.Duration, stalls int) time.Duration {
+	usual := max(min(100*slowest, usualPatience), 10*slowest, leastPatience) << min(stalls, 8)
+	// Half of what is left is kept for a retry, unless replies may really take that long.
+	return max(min(usual, left/2), 3*slowest, time.Millisecond)
+}
 
 type stallError time.Duration
 
@@ -26,7 +33,7 @@ type watchdog struct {
 	client *Client
 	cancel context.CancelCauseFunc
 	start  time.Time
-	floor  time.Duration
+	left   time.Duration
 	stalls int
 	body   io.Reader
 	// heard is when the last bytes came, from start.
@@ -37,38 +44,36 @@ type watchdog struct {
 }
 
 func (c *Client) watch(ctx context.Context, cancel context.CancelCauseFunc, stalls int) *watchdog {
-	w := &watchdog{client: c, cancel: cancel, start: time.Now(), floor: c.StallTimeout, stalls: stalls}
-	if w.floor == 0 {
-		if c.Stateful || c.Retries == 0 {
-			return w // giving up early is no use without a retry
-		}
-		w.floor = usualPatience
-		if deadline, set := ctx.Deadline(); set {
-			w.floor = max(min(w.floor, deadline.Sub(w.start)/2), time.Millisecond)
-		}
+	w := &watchdog{client: c, cancel: cancel, start: time.Now(), left: mostWait, stalls: stalls}
+	if c.StallTimeout == 0 && (c.Stateful || c.Retries == 0) {
+		return w // giving up early is no use without a retry
+	}
+	if deadline, set := ctx.Deadline(); set {
+		w.left = deadline.Sub(w.start)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(w.floor, w.check)
+	w.timer = time.AfterFunc(w.limit(), w.check)
 	return w
 }
 
+func (w *watchdog) limit() time.Duration {
+	return cmp.Or(w.client.StallTimeout, patience(time.Duration(w.client.slowest.Load()), w.left, w.stalls))
+}
+
 func (w *watchdog) check() {
-	silence, patience := time.Since(w.start)-time.Duration(w.heard.Load()), w.floor
-	if w.client.StallTimeout == 0 {
-		patience = max(patience, stallFactor*time.Duration(w.client.slowest.Load())<<min(w.stalls, 8))
-		if !w.client.hasWorked() {
-			patience = silence + w.floor/2 // there is nothing to compare with yet
-		}
+	silence, limit := time.Since(w.start)-time.Duration(w.heard.Load()), w.limit()
+	if w.client.StallTimeout == 0 && !w.client.hasWorked() {
+		limit = silence + limit/2 // there is nothing to compare with yet
 	}
-	if silence >= patience {
+	if silence >= limit {
 		w.cancel(stallError(silence))
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.timer != nil {
-		w.timer.Reset(patience - silence)
+		w.timer.Reset(limit - silence)
 	}
 }
 

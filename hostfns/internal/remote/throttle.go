@@ -1,15 +1,21 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
 const (
 	placesPerSuccess = 0.2
 	// spareLimit is how far the limit may grow past what was ever used.
 	spareLimit = 8
+	// A request gives up its place after leaseFactor times the usual latency, so
+	// that stalled ones cannot take them all.
+	leaseFactor   = 10
+	shortestLease = 250 * time.Millisecond
 )
 
 // outcome is what a try says about the server's load.
@@ -31,6 +37,15 @@ type throttle struct {
 	running, peak int
 	limit         float64
 	queue         []*waiter
+	// latency is a moving average over good replies; 0 until there is one.
+	latency time.Duration
+}
+
+// place is held by a try.
+type place struct {
+	start   time.Time
+	timer   *time.Timer
+	vacated bool
 }
 
 type waiter struct {
@@ -79,10 +94,39 @@ func (t *throttle) enter(ctx context.Context, margin int) error {
 	return ctx.Err()
 }
 
-func (t *throttle) leave(result outcome) {
+// hold starts the lease of a request that has entered.
+func (t *throttle) hold() *place {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.running--
+	held := &place{start: time.Now()}
+	held.timer = time.AfterFunc(shortestLease, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if left := leaseFactor*t.latency - time.Since(held.start); !held.vacated && (left > 0 || t.latency == 0) {
+			held.timer.Reset(max(left, shortestLease))
+			return
+		}
+		t.vacate(held)
+		t.admitQueued()
+	})
+	return held
+}
+
+func (t *throttle) vacate(held *place) {
+	if !held.vacated {
+		held.vacated = true
+		held.timer.Stop()
+		t.running--
+	}
+}
+
+func (t *throttle) leave(held *place, result outcome) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.vacate(held)
+	if took := time.Since(held.start); result == accepted {
+		t.latency = max((7*cmp.Or(t.latency, took)+took)/8, 1)
+	}
 	if t.limit == 0 && result >= limited {
 		t.limit = float64(t.peak)
 	}
