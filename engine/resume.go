@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/wasmeval/wasmeval/engine/pack"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/record"
-	"github.com/wasmeval/wasmeval/hostfns/spend"
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
 )
 
@@ -21,21 +21,15 @@ func Resume(ctx context.Context, run *store.Run, errored bool, options Options) 
 	if err != nil {
 		return nil, err
 	}
-	options.Selection, options.Shard = run.Header.Selection, run.Header.Shard
-	preview, err := Plan(loaded, options)
-	if err == nil {
-		err = sameSubjects(&run.Header, &preview.Header)
-	}
+	preview, err := PlanAgain(loaded, run.Header, options)
 	if err != nil {
 		return nil, err
 	}
-	preview.Header, preview.Setup.Settings = run.Header, run.Header.Settings
-	if preview.Plan, err = run.Plan(); err != nil {
+	spent, err := SpentBy(run)
+	if err != nil {
 		return nil, err
 	}
-	if err := countSpent(run, &preview.Setup.Spend); err != nil {
-		return nil, err
-	}
+	preview.Setup.Spend.SpentTokens, preview.Setup.Spend.SpentUSD = spent.Tokens, spent.USD
 	runner, err := NewRunner(ctx, loaded, preview, options)
 	if err != nil {
 		return nil, err
@@ -45,6 +39,22 @@ func Resume(ctx context.Context, run *store.Run, errored bool, options Options) 
 	return Continue(ctx, run, errored, options, func(seqs []int, emit func(*record.Attempt) error) error {
 		return runner.Execute(ctx, slices.Values(seqs), emit)
 	})
+}
+
+// PlanAgain is Plan for a run that has its header already. Options must name the
+// same agents, judges and grants; the other settings come from the header.
+func PlanAgain(loaded *pack.Pack, header store.Header, options Options) (*Preview, error) {
+	options.Selection, options.Shard = header.Selection, header.Shard
+	preview, err := Plan(loaded, options)
+	if err == nil {
+		err = sameSubjects(&header, &preview.Header)
+	}
+	if err != nil {
+		return nil, err
+	}
+	preview.Header, preview.Setup.Settings = header, header.Settings
+	preview.Plan, err = header.Plan(&loaded.Manifest.Listing)
+	return preview, err
 }
 
 // Continue is Record for a run folder that exists. It tells produce which attempts Resume would make.
@@ -86,26 +96,26 @@ func outstanding(run *store.Run, index *store.Index, errored bool) (seqs []int, 
 	return seqs, nil
 }
 
-// countSpent includes attempts that were later made again, since they were paid for too.
-func countSpent(run *store.Run, spent *spend.Options) error {
-	_, err := run.Scan(0, func(_ store.Position, result *record.Result) error {
+// SpentBy is what a run has spent. It includes attempts that were later made again, since they were paid for too.
+func SpentBy(run *store.Run) (spent store.Spent, err error) {
+	_, err = run.Scan(0, func(_ store.Position, result *record.Result) error {
 		for _, usage := range []*transcript.Usage{result.Usage, result.JudgeUsage} {
 			if usage == nil {
 				continue
 			}
-			spent.SpentTokens += max(usage.Tokens(), 0)
+			spent.Tokens += max(usage.Tokens(), 0)
 			if usage.CostUSD != nil {
-				spent.SpentUSD += max(*usage.CostUSD, 0)
+				spent.USD += max(*usage.CostUSD, 0)
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		return err
+		return spent, err
 	}
 	status, err := run.Status()
-	spent.SpentTokens, spent.SpentUSD = max(spent.SpentTokens, status.Spent.Tokens), max(spent.SpentUSD, status.Spent.USD)
-	return err
+	spent.Tokens, spent.USD = max(spent.Tokens, status.Spent.Tokens), max(spent.USD, status.Spent.USD)
+	return spent, err
 }
 
 func sameSubjects(before, now *store.Header) error {

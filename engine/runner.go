@@ -83,6 +83,10 @@ func (r *Runner) Spent() (spent store.Spent) {
 	return spent
 }
 
+// Allow replaces the limits on spending with this much more, for a runner that
+// has only a share of a run's budget. It must not be called during Execute.
+func (r *Runner) Allow(more store.Spent) { r.world.ledger.Allow(more.Tokens, more.USD) }
+
 // Execute makes the given attempts of the plan, and hands each record to emit,
 // from several goroutines. It stops early, with the reason, when the budget is
 // spent or at an error that every attempt would meet.

@@ -81,6 +81,17 @@ func (l *Ledger) Spent() (tokens int64, usd float64) {
 	return l.spent.tokens, l.spent.usd
 }
 
+// Allow moves the limits to this far beyond what is spent, and forgets any
+// refusal. A ledger with no budget stays without one.
+func (l *Ledger) Allow(tokens int64, usd float64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.limit.tokens, l.refusal = l.spent.tokens+tokens, nil
+	if l.hasBudget() {
+		l.limit.usd = l.spent.usd + usd
+	}
+}
+
 // Exhausted returns a budget error once a limit is used up or has refused a request.
 func (l *Ledger) Exhausted() error {
 	l.mu.Lock()

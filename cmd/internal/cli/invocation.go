@@ -7,7 +7,6 @@ import (
 	"github.com/wasmeval/wasmeval/engine/config"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/agent"
-	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 // invocation is how a run was started, kept in its header for `resume`. Run
@@ -20,9 +19,11 @@ type invocation struct {
 	WorkDir string `json:"workDir"`
 	Project string `json:"project,omitempty"`
 	Config  string `json:"config,omitempty"`
+	// ClusterID names the run on the cluster that it was submitted to, if any.
+	ClusterID string `json:"clusterId,omitempty"`
 }
 
-func describeInvocation(found *settings, flags *requestFlags, out string) (wire.Raw, error) {
+func describeInvocation(found *settings, flags *requestFlags, out string) invocation {
 	started := invocation{Request: flags.Request, Project: relativePath(found.workDir, found.project), Config: relativePath(found.workDir, flags.configPath)}
 	started.Request.Agents = nil
 	for _, spec := range flags.Agents {
@@ -33,7 +34,7 @@ func describeInvocation(found *settings, flags *requestFlags, out string) (wire.
 		out = filepath.Join(store.RunsDir, "run")
 	}
 	started.WorkDir = relativePath(fromDir(found.workDir, out), found.workDir)
-	return wire.Marshal(started)
+	return started
 }
 
 func relativePath(base, path string) string {

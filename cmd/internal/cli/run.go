@@ -12,6 +12,7 @@ import (
 	"github.com/wasmeval/wasmeval/engine/pack"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 type runFlags struct {
@@ -76,7 +77,7 @@ func (a *app) run(ctx context.Context, loaded *pack.Pack, found *settings, f *ru
 	if f.dry {
 		return a.dryRun(loaded, options, f.output.json)
 	}
-	if options.Invocation, err = describeInvocation(found, &f.requestFlags, f.output.out); err != nil {
+	if options.Invocation, err = wire.Marshal(describeInvocation(found, &f.requestFlags, f.output.out)); err != nil {
 		return err
 	}
 	// Without a home to record trust in, the run is still good; resuming it will ask.
