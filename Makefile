@@ -4,7 +4,7 @@ SHELL := bash
 
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build tools test test-live lint cross
+.PHONY: bench bench-peers build tools test test-live lint cross
 
 build:
 	go build -o bin/ ./cmd/...
@@ -20,6 +20,14 @@ test: tools build
 test-live: tools build
 	CI=true WASMEVAL_LIVE=1 go test -timeout 60m -run Live ./...
 
+# About eight minutes, on Linux. BENCH takes flags; see docs/performance.md.
+bench: tools build
+	go build -o bin/ ./engine/bench
+	bin/bench $(BENCH)
+
+bench-peers:
+	bash engine/bench/peers/install .tools/peers
+
 lint: tools
 	golangci-lint run ./...
 	GOOS=wasip1 GOARCH=wasm go vet ./guest-sdk/go/...
@@ -31,7 +39,7 @@ lint: tools
 	done
 	ruff check --quiet --no-cache .
 	mypy --strict --ignore-missing-imports --cache-dir bin/mypy evals/agents
-	shellcheck .ci/run .ci/install .ci/fetch-model hostfns/sandbox/*.bash
+	shellcheck engine/bench/peers/install .ci/run .ci/install .ci/fetch-model hostfns/sandbox/*.bash
 
 cross:
 	for target in $(TARGETS); do echo "vet $$target"; GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done
