@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"strconv"
@@ -104,7 +105,9 @@ type chatMessage struct {
 	ReasoningContent string     `json:"reasoning_content"`
 	Reasoning        any        `json:"reasoning"`
 	ToolCalls        []chatCall `json:"tool_calls"`
-	Images           []struct {
+	// FunctionCall is the older form of a tool call.
+	FunctionCall *chatFunction `json:"function_call"`
+	Images       []struct {
 		ImageURL struct {
 			URL string `json:"url"`
 		} `json:"image_url"`
@@ -112,16 +115,18 @@ type chatMessage struct {
 }
 
 type chatCall struct {
-	Index    int    `json:"index,omitzero"`
-	ID       string `json:"id"`
-	Type     string `json:"type"`
-	Function struct {
-		Name string `json:"name"`
-		// Arguments is JSON in a string, though some servers send the object itself.
-		Arguments wire.Raw `json:"arguments,omitzero"`
-	} `json:"function"`
+	Index    int          `json:"index,omitzero"`
+	ID       string       `json:"id"`
+	Type     string       `json:"type"`
+	Function chatFunction `json:"function"`
 	// ExtraContent holds a signature that Gemini needs back.
 	ExtraContent wire.Raw `json:"extra_content,omitzero"`
+}
+
+type chatFunction struct {
+	Name string `json:"name"`
+	// Arguments is JSON in a string, though some servers send the object itself.
+	Arguments wire.Raw `json:"arguments,omitzero"`
 }
 
 type chatHistoryMessage struct {
@@ -148,7 +153,7 @@ type chatBuilder struct {
 func (chat) parse(reply remote.Reply) (step, error) {
 	var b chatBuilder
 	if !reply.IsStream() {
-		if err := b.read(reply.Body); err != nil {
+		if err := b.read(reply.Body, false); err != nil {
 			return step{}, err
 		}
 		return b.step()
@@ -157,7 +162,7 @@ func (chat) parse(reply remote.Reply) (step, error) {
 		if string(data) == "[DONE]" {
 			return b.step()
 		}
-		if err := b.read(data); err != nil {
+		if err := b.read(data, true); err != nil {
 			return step{}, err
 		}
 	}
@@ -167,7 +172,7 @@ func (chat) parse(reply remote.Reply) (step, error) {
 	return b.step()
 }
 
-func (b *chatBuilder) read(data []byte) error {
+func (b *chatBuilder) read(data []byte, streamed bool) error {
 	var reply chatReply
 	if err := wire.Unmarshal(data, &reply); err != nil {
 		return err
@@ -181,9 +186,14 @@ func (b *chatBuilder) read(data []byte) error {
 			continue
 		}
 		b.finish = cmp.Or(choice.FinishReason, b.finish)
-		if part := cmp.Or(choice.Delta, choice.Message); part != nil {
+		// Some servers fill in both: an empty delta in a whole reply, or the message so far in a stream.
+		part := cmp.Or(choice.Message, choice.Delta)
+		if streamed {
+			part = cmp.Or(choice.Delta, choice.Message)
+		}
+		if part != nil {
 			b.started = true
-			if err := b.add(part, choice.Delta != nil); err != nil {
+			if err := b.add(part, part == choice.Delta); err != nil {
 				return err
 			}
 		}
@@ -201,6 +211,9 @@ func (b *chatBuilder) add(part *chatMessage, isDelta bool) error {
 	}
 	for _, call := range part.ToolCalls {
 		b.addCall(call, isDelta)
+	}
+	if old := part.FunctionCall; old != nil && len(part.ToolCalls) == 0 && (old.Name != "" || len(b.calls) > 0) {
+		b.addCall(chatCall{Function: *old}, isDelta)
 	}
 	return b.addContent(&b.text, part.Content)
 }
@@ -223,11 +236,21 @@ func (b *chatBuilder) addContent(target *strings.Builder, content any) error {
 	return nil
 }
 
-// addCall continues the latest call with the same index, unless the id is new:
-// some servers give every call index 0.
+// continues reports whether a delta belongs to an earlier call with its index.
+// Some servers give every call index 0, and some of those give no ids either.
+func (b *chatBuilder) continues(at int, delta chatCall) bool {
+	if delta.ID != "" {
+		return delta.ID == b.calls[at].ID
+	}
+	name := delta.Function.Name
+	sameName := name == b.calls[at].Function.Name || b.calls[at].Function.Name == ""
+	restarts := strings.HasPrefix(plainText(delta.Function.Arguments), "{") && bytes.HasSuffix(b.arguments[at], []byte("}"))
+	return name == "" || sameName && (!restarts || !wire.Raw(b.arguments[at]).IsValid())
+}
+
 func (b *chatBuilder) addCall(call chatCall, isDelta bool) {
 	at, seen := b.latest[call.Index]
-	if !isDelta || !seen || call.ID != "" && call.ID != b.calls[at].ID {
+	if !isDelta || !seen || !b.continues(at, call) {
 		if at = len(b.calls); b.latest == nil {
 			b.latest = map[int]int{}
 		}

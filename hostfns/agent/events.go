@@ -57,6 +57,9 @@ func fail(turn *transcript.Turn, why string) {
 	turn.Events = append(turn.Events, transcript.Event{Type: transcript.Error, Message: why})
 }
 
+// NotJSON is the failure of a turn whose whole reply is not the structured output that was asked for.
+const NotJSON = "structured output was asked for, but the reply is not JSON"
+
 // fillData parses the last message of a turn that was asked for structured output.
 func fillData(turn *transcript.Turn) {
 	var last string
@@ -66,7 +69,7 @@ func fillData(turn *transcript.Turn) {
 	if data := wire.Raw(strings.TrimSpace(last)); data.IsValid() {
 		turn.Data = data
 	} else {
-		fail(turn, "structured output was asked for, but the reply is not JSON")
+		fail(turn, NotJSON)
 	}
 }
 

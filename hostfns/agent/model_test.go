@@ -35,6 +35,13 @@ var replies = []struct{ kind, body, want string }{
 		`completed | action.called f [1] | action.called g {}`},
 	{"openai", modeltest.Stream(`{"choices":[{"delta":{"content":"a"}}]}`), ""},
 	{"openai", modeltest.Stream(`{"choices":[{"delta":{"content":"a"}}]}`, `{"error":{"message":"overloaded"}}`, "[DONE]"), ""},
+	{"openai", `{"choices":[{"message":{"content":"a"},"delta":{"content":""}}]}`, "completed | message a"},
+	{"openai", modeltest.Stream(`{"choices":[{"delta":{"content":"a"},"message":{"content":"a"}}]}`, `{"choices":[{"delta":{"content":"b"},"message":{"content":"ab"}}]}`, "[DONE]"), "completed | message ab"},
+	{"openai", `{"choices":[{"message":{"function_call":{"name":"f","arguments":"{}"}}}]}`, "completed | action.called f {}"},
+	{"openai", modeltest.Stream(
+		`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"f","arguments":"{}"}},{"function":{"name":"f","arguments":"{\"x\":1}"}}]}}]}`,
+		`{"choices":[{"delta":{"tool_calls":[{"function":{"name":"g","arguments":"{\"x\":"}},{"function":{"name":"g","arguments":"{}}"}}]}}]}`, "[DONE]"),
+		`completed | action.called f {} | action.called f {"x":1} | action.called g {"x":{}}`},
 	{"openai", `{"choices":[]}`, ""},
 	{"openai", `{"choices":[{"message":{"content":7}}]}`, ""},
 	{"openai", `{"error":"no"}`, ""},
@@ -49,6 +56,8 @@ var replies = []struct{ kind, body, want string }{
 	{"responses", modeltest.Stream(`{"type":"response.output_text.delta","delta":"a"}`, `{"type":"response.incomplete","response":{"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"},"output":[{"type":"message","content":[{"text":"a"}]}]}}`),
 		"failed | message a | error " + truncated},
 	{"responses", modeltest.Stream(`{"type":"response.created","response":{"output":[]}}`), ""},
+	{"responses", modeltest.Stream(`{"type":"response.output_item.done","item":{"type":"message","content":[{"text":"a"}]}}`, `{"type":"response.completed","response":{"output":[]}}`),
+		"completed | message a"},
 	{"responses", `{"status":"failed","error":{"message":"x"},"output":[]}`, ""},
 	{"responses", `{"status":"queued","output":[]}`, ""},
 

@@ -124,14 +124,16 @@ func (responses) parse(reply remote.Reply) (step, error) {
 	return result, nil
 }
 
-// readResponse needs only the last event of a stream, which repeats everything.
+// readResponse takes the last event of a stream, which on most servers repeats every item.
 func readResponse(reply remote.Reply) (whole responsesReply, err error) {
 	if !reply.IsStream() {
 		err = wire.Unmarshal(reply.Body, &whole)
 		return whole, err
 	}
+	var items []wire.Raw
 	for data := range sse.Data(reply.Body) {
 		var event struct {
+			Item     wire.Raw        `json:"item"`
 			Type     string          `json:"type"`
 			Message  string          `json:"message"`
 			Code     any             `json:"code"`
@@ -142,7 +144,12 @@ func readResponse(reply remote.Reply) (whole responsesReply, err error) {
 			return whole, err
 		}
 		switch event.Type {
+		case "response.output_item.done":
+			items = append(items, event.Item)
 		case "response.completed", "response.incomplete", "response.failed":
+			if len(event.Response.Output) < len(items) {
+				event.Response.Output = items
+			}
 			return event.Response, nil
 		case "error":
 			return whole, cmp.Or(event.Error, &remote.Refusal{Message: event.Message, Code: event.Code})

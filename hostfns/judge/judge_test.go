@@ -59,6 +59,14 @@ func TestChoicesScoreByTheirTables(t *testing.T) {
 	}
 }
 
+func TestVerdictMayBeOneCodeBlock(t *testing.T) {
+	for _, reply := range []string{"```json\n{\"choice\":\"Y\"}\n```\n", "```\n{\"choice\":\"Y\"}\n```"} {
+		if verdict, err := grade(t, polite, reply); err != nil || verdict.Score != 1 {
+			t.Errorf("%s: got %+v, %v", reply, verdict, err)
+		}
+	}
+}
+
 func TestRubricIsWeighted(t *testing.T) {
 	verdict, err := grade(t, rubric, `{"verdicts":[{"criterion":3,"reasons":"English","met":false},{"criterion":1,"reasons":"kind","met":true},{"criterion":2,"reasons":"long","met":false}]}`)
 	if want := "1. polite (met): kind\n2. short (not met): long\n3. French (not met): English"; err != nil || verdict.Score != 0.375 || verdict.Reasons != want {
@@ -70,21 +78,23 @@ func TestGarbledVerdictsAreErrors(t *testing.T) {
 	const met = `{"criterion":1,"met":true},{"criterion":2,"met":true}`
 	for reply, request := range map[string]Request{
 		``: polite, `Y`: polite, `"Y"`: polite, `null`: polite,
-		`GRADE: Y. No downgrade: it holds`: polite,
-		`I would say {"choice":"Y"}`:       polite,
-		`{"reason":"hm"}`:                  polite,
-		`{"choice":"YN"}`:                  polite,
-		`{"choice":"C"}`:                   polite,
-		`{"choice":true}`:                  polite,
-		`{"choice":"N","choice":"Y"}`:      polite,
-		`{"choice":"N"} {"choice":"Y"}`:    polite,
-		`{"verdicts":[]}`:                  rubric,
-		`{"choice":"Y"}`:                   rubric,
-		`{"verdicts":[` + met + `]}`:       rubric,
-		`{"verdicts":[` + met + `,{"criterion":2,"met":true}]}`:  rubric,
-		`{"verdicts":[` + met + `,{"criterion":4,"met":true}]}`:  rubric,
-		`{"verdicts":[` + met + `,{"criterion":3}]}`:             rubric,
-		`{"verdicts":[` + met + `,{"criterion":3,"met":"yes"}]}`: rubric,
+		`GRADE: Y. No downgrade: it holds`:                                   polite,
+		`I would say {"choice":"Y"}`:                                         polite,
+		"So:\n```json\n{\"choice\":\"Y\"}\n```":                              polite,
+		"```json\n{\"choice\":\"N\"}\n```\n```json\n{\"choice\":\"Y\"}\n```": polite,
+		`{"reason":"hm"}`:                                                    polite,
+		`{"choice":"YN"}`:                                                    polite,
+		`{"choice":"C"}`:                                                     polite,
+		`{"choice":true}`:                                                    polite,
+		`{"choice":"N","choice":"Y"}`:                                        polite,
+		`{"choice":"N"} {"choice":"Y"}`:                                      polite,
+		`{"verdicts":[]}`:                                                    rubric,
+		`{"choice":"Y"}`:                                                     rubric,
+		`{"verdicts":[` + met + `]}`:                                         rubric,
+		`{"verdicts":[` + met + `,{"criterion":2,"met":true}]}`:              rubric,
+		`{"verdicts":[` + met + `,{"criterion":4,"met":true}]}`:              rubric,
+		`{"verdicts":[` + met + `,{"criterion":3}]}`:                         rubric,
+		`{"verdicts":[` + met + `,{"criterion":3,"met":"yes"}]}`:             rubric,
 	} {
 		if verdict, err := grade(t, request, reply); codeOf(err) != fault.Judge || verdict.Usage == nil {
 			t.Errorf("%s: got %+v, %v", reply, verdict, err)
@@ -164,9 +174,7 @@ func TestPreflight(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, modeltest.Completion(`{"reasons":"rude","choice":"N"}`))
 	}))
-	if err := Preflight(t.Context(), noSchemas); err != nil {
-		t.Fatal(err)
-	}
+	// A rescore makes no preflight, so the first verdict must adapt by itself.
 	if verdict, err := noSchemas.Grade(t.Context(), polite); err != nil || verdict.Choice != "N" {
 		t.Errorf("got %+v, %v", verdict, err)
 	}

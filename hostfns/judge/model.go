@@ -40,10 +40,6 @@ func New(config Config, env agent.Env) (Judge, error) {
 func Preflight(ctx context.Context, judge Judge) error {
 	trial := Request{Method: ClosedQA, Input: "What is 2 + 2?", Material: "4", Reference: "The answer is 4."}
 	_, err := judge.Grade(ctx, trial)
-	if grader, isModel := judge.(*model); isModel && err != nil && refusesSchemas(err) {
-		grader.unconstrained.Store(true)
-		_, err = judge.Grade(ctx, trial)
-	}
 	return err
 }
 
@@ -64,6 +60,10 @@ func (m *model) Grade(ctx context.Context, request Request) (Verdict, error) {
 	session := m.agent.NewSession(agent.SessionOptions{ID: "judge"})
 	defer session.Close()
 	turn, err := session.Send(ctx, input)
+	if err != nil && input.Schema != nil && refusesSchemas(err) {
+		m.unconstrained.Store(true)
+		return m.Grade(ctx, request)
+	}
 	if err != nil {
 		return Verdict{}, recode(err)
 	}
@@ -90,9 +90,9 @@ func structuredOutput(turn transcript.Turn) (wire.Raw, error) {
 			inputs = append(inputs, event.Input)
 		}
 	}
-	output := wire.Raw(strings.Join(turn.Messages(), "\n"))
+	output := wire.Raw(unfenced(strings.Join(turn.Messages(), "\n")))
 	switch {
-	case turn.Status != transcript.Completed:
+	case turn.Status != transcript.Completed && turn.Failure() != agent.NotJSON:
 		return output, errors.New(turn.Failure())
 	case len(inputs) > 1:
 		return output, errors.New("it made several tool calls")
@@ -100,6 +100,16 @@ func structuredOutput(turn transcript.Turn) (wire.Raw, error) {
 		return inputs[0], nil
 	}
 	return output, nil
+}
+
+// unfenced opens a reply that is one code block and nothing else, which is how
+// models write JSON on a server that does not enforce the schema.
+func unfenced(reply string) string {
+	inner, opened := strings.CutPrefix(strings.TrimSpace(reply), "```")
+	if inner, closed := strings.CutSuffix(inner, "```"); opened && closed {
+		return strings.TrimPrefix(inner, "json")
+	}
+	return reply
 }
 
 // recode makes an agent's error the judge's.
