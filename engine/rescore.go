@@ -61,6 +61,9 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 			if err != nil {
 				return err
 			}
+			if recorded.Agent != "" && before.Holds(recorded.Seq) {
+				keepWhatHolds(recorded, &run.Header.Settings, &graded.Settings, before.Slot(recorded.Seq), slot)
+			}
 			world.Recorded, world.Rescore = recorded, true
 			attempt, err := grader.attempt(ctx, slot, world)
 			if err != nil {
@@ -73,6 +76,15 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 			attempt.DurationMs = recorded.DurationMs
 			return emit(attempt)
 		})
+	})
+}
+
+// keepWhatHolds drops what another agent or judge said than the one that the new record will name.
+func keepWhatHolds(recorded *record.Attempt, old, now *store.Settings, was, is plan.Slot) {
+	otherAgent := recorded.Agent != now.Agents[now.AgentIndex(is.Entry, is.Column)].Name
+	otherJudge := was.Entry.Judge != is.Entry.Judge || unchanged("judge", old.Judges, now.Judges) != nil
+	recorded.Evidence.Effects = slices.DeleteFunc(recorded.Evidence.Effects, func(effect record.Effect) bool {
+		return otherAgent || otherJudge && effect.Kind == record.JudgeEffect
 	})
 }
 

@@ -14,7 +14,7 @@ func (a *app) rescoreCommand() *cobra.Command {
 		Short: "Grade a run's transcripts with an edited pack, without calling the agent",
 		Long: `Grade a run's transcripts with an edited pack, into a new run, without calling the agent.
 An attempt that now sends something else is errored, with the code "diverged".
-Judges' verdicts are reused where the question is the same; new questions need --judge.`,
+Judges' verdicts are reused where the question and the judge are the same; new questions need --judge.`,
 		Args: expectArgs(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			run, err := openRun(args[0])
