@@ -142,7 +142,7 @@ func (c *Config) agentsOfEvals(selection plan.Selection, manifest *pack.Manifest
 
 func (s *Setup) addAgent(name string, source AgentSource) error {
 	for _, flag := range slices.Sorted(maps.Keys(source.Flags)) {
-		if namesCredential(flag) {
+		if holdsCredential(flag, source.Flags[flag]) {
 			return fault.New(fault.Usage, "the flag %s looks like a credential, and flags go to the pack and into the run folder", flag).
 				WithHint("give the agent its key in an environment variable; if this is no key, rename the flag")
 		}
@@ -166,10 +166,28 @@ func (s *Setup) addAgent(name string, source AgentSource) error {
 	return nil
 }
 
-func namesCredential(flag string) bool {
+func holdsCredential(flag string, value any) bool {
+	const shortestKey = 12
 	word := strings.ToLower(strings.NewReplacer("_", "", "-", "", ".", "").Replace(flag))
-	endings := []string{"apikey", "accesskey", "secretkey", "privatekey", "secret", "password", "apitoken", "authtoken", "accesstoken", "authorization"}
-	return word == "token" || slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(word, ending) })
+	endsIn := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(word, ending) })
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, inner := range value {
+			if holdsCredential(key, inner) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return holdsCredential(flag, item) })
+	case string:
+		// The name alone does not tell openaiKey from sortKey.
+		if endsIn("key", "token") && len(value) >= shortestKey && strings.ContainsAny(value, "0123456789") {
+			return true
+		}
+	}
+	return word == "token" || endsIn("apikey", "accesskey", "secretkey", "privatekey", "secret", "password", "apitoken", "authtoken", "accesstoken", "authorization")
 }
 
 func (s AgentSource) model() string {

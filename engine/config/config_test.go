@@ -158,6 +158,16 @@ func TestCredentialsAreRefusedAsFlags(t *testing.T) {
 	}
 }
 
+func TestCredentialsAreFoundByTheirValuesAndAtAnyDepth(t *testing.T) {
+	for _, flags := range []map[string]any{
+		{"github_token": "ghp_CANARY0123456"}, {"openaiKey": "sk-CANARY-0123456"}, {"servers": []any{map[string]any{"apiKey": "CANARY"}}},
+	} {
+		if _, err := new(Config).Resolve(Request{Agents: []string{"echo"}, Flags: flags}, listing(pack.Entry{ID: "a"}), "."); err == nil {
+			t.Errorf("%v was accepted", flags)
+		}
+	}
+}
+
 func TestTrustLapsesOnlyWhenPowersChange(t *testing.T) {
 	const config = "agents:\n  a:\n    spec: openai:gpt\n"
 	for _, test := range []struct {
