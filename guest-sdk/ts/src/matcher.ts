@@ -1,4 +1,5 @@
 import type { Matcher as Public, MatcherLike, Score, Severity } from "wasmeval";
+import { decodeUTF8 } from "./globals/utf8";
 import type { Members } from "./host";
 import { inspect } from "./inspect";
 import { finite, isThenable, wrongType } from "./validate";
@@ -22,6 +23,8 @@ export class Matcher implements Public {
   declare name: string;
   /** The host may need the value as well: the matcher is made of others. */
   declare combines: boolean | undefined;
+  /** The host reads the value as text. */
+  declare readsText: boolean | undefined;
   /** Severity and threshold are left to the host until the author sets them. */
   declare chosenSeverity: Severity | undefined;
   declare chosenThreshold: number | undefined;
@@ -63,6 +66,7 @@ function isSimilarity({ name, rule }: Matcher): boolean {
 function graded(matcher: Matcher, severity: Severity | undefined, threshold: number | undefined): Matcher {
   const copy = new Matcher(matcher.name, matcher.rule);
   copy.combines = matcher.combines;
+  copy.readsText = matcher.readsText;
   copy.chosenSeverity = severity;
   copy.chosenThreshold = threshold === undefined ? undefined : finite(threshold, "a threshold");
   return copy;
@@ -74,6 +78,8 @@ export function wireFor(matcher: Matcher, value: unknown): Wire | Promise<Wire> 
 
 /** The author's code can judge a value that has no encoding; it is then only shown. */
 function encodeFor(matcher: Matcher, value: unknown): unknown {
+  // As a list of numbers, a file's bytes would exclude every word.
+  if (matcher.readsText && value instanceof Uint8Array) return decodeUTF8(value);
   try {
     return encode(value);
   } catch (error) {

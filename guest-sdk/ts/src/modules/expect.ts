@@ -9,10 +9,15 @@ function hosted(rule: { kind: string; [key: string]: unknown }): Matcher {
   return new Matcher(rule.kind, JSON.stringify(rule));
 }
 
+function onText(matcher: Matcher): Matcher {
+  matcher.readsText = true;
+  return matcher;
+}
+
 function search(kind: string, expected: unknown, given: TextOptions | undefined): Matcher {
   const pattern = JSON.stringify(typeof expected === "string" ? expected : textPattern(expected, `the argument of ${kind}`));
   const rest = given === undefined ? "" : members(options(given, kind, ["stripComments"]));
-  return new Matcher(kind, '{"kind":"' + kind + '","expected":' + pattern + rest + "}");
+  return onText(new Matcher(kind, '{"kind":"' + kind + '","expected":' + pattern + rest + "}"));
 }
 
 export function includes(expected: string | number | RegExp, given?: TextOptions): Matcher {
@@ -80,7 +85,7 @@ export function jsonSchema(schema: object | boolean): Matcher {
 }
 
 export function similarity(expected: string): Matcher {
-  return hosted({ kind: "similarity", expected: text(expected, "the argument of similarity") });
+  return onText(hosted({ kind: "similarity", expected: text(expected, "the argument of similarity") }));
 }
 
 export function closeTo(expected: number, tolerance = 1e-9): Matcher {
@@ -112,12 +117,13 @@ function combine(kind: string, given: MatcherLike<never>[]): Matcher {
   const parts = given.map(toMatcher);
   const withThreshold = (wire: Wire, index: number): Wire => `${wire.slice(0, -1)}${members({ threshold: parts[index]!.chosenThreshold })}}`;
   const whole = (wires: Wire[]): Wire => `{"kind":"${kind}","matchers":[${wires.map(withThreshold).join(",")}]}`;
-  if (parts.every(({ rule }) => typeof rule === "string")) return new Matcher(kind, whole(parts.map(({ rule }) => rule as Wire)));
-  const combined = new Matcher(kind, (value) => {
+  const scorer = (value: unknown): Wire | Promise<Wire> => {
     const wires = parts.map((part) => wireFor(part, value));
     return wires.some(isThenable) ? Promise.all(wires).then(whole) : whole(wires as Wire[]);
-  });
+  };
+  const combined = new Matcher(kind, parts.every(({ rule }) => typeof rule === "string") ? whole(parts.map(({ rule }) => rule as Wire)) : scorer);
   combined.combines = true;
+  combined.readsText = parts.some(({ readsText }) => readsText);
   return combined;
 }
 

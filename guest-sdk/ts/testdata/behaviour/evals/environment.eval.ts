@@ -28,12 +28,15 @@ export default [
   errs("a file that was not packed says how to add it", "pack.yaml", () => readFileSync(["data", "unnamed.txt"].reduce((a, b) => a + String.fromCharCode(47) + b))),
   errs("a test cannot write files", "only a reporter", () => writeFileSync("a.txt", "")),
   errs("there is no fetch", "t.send", () => fetch("/")),
+  gives("ASCII sorts as in English", ["_a", "-a", "10", "9", "a", "A", "a b", "ab", "aB", "Ab", "b", "C"], () =>
+    ["C", "b", "Ab", "aB", "ab", "a b", "A", "a", "9", "10", "-a", "_a"].sort((a, b) => a.localeCompare(b))),
   errs("there is no Intl", "locale", () => new Intl.NumberFormat("de")),
   ...Object.entries({
     number: () => (1234.5).toLocaleString("de"),
     array: () => [1234.5].toLocaleString(),
     date: () => new Date(0).toLocaleDateString(),
-    comparison: () => "a".localeCompare("B"),
+    comparison: () => "ä".localeCompare("B"),
+    collation: () => "a".localeCompare("B", "en", { numeric: true }),
     case: () => "I".toLocaleLowerCase("tr"),
   }).map(([name, attempt]) => errs(`a locale's ${name} throws`, "locale data", attempt)),
   gives("bundling keeps names", "Session", () => Session.name),

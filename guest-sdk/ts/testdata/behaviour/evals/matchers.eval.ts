@@ -85,6 +85,9 @@ export default [
   fails("excludes searches objects and fails on nothing", scoreEach([
     [{ a: "secret" }, m.excludes("secret")], [{ a: "secret" }, m.excludes(/secret/)], [undefined, m.excludes("x")], [null, m.excludes(/x/)], [{ a: 1 }, m.excludes("x")],
   ]), scores(0, 0, 0, 0, 1)),
+  fails("bytes are searched as text", scoreEach([
+    [Buffer.from("a secret"), m.excludes("secret")], [new TextEncoder().encode("é"), m.not(m.includes("é")).gate()], [Uint8Array.of(97, 255), m.includes("a")],
+  ]), scores(0, 0, 1)),
   fails("comments can be stripped", scoreEach([["a // b", m.includes(/b/, { stripComments: true })], ["a /* b */", m.excludes("b", { stripComments: true })]]), scores(0, 1)),
   fails("matchers combine", scoreEach([
     ["ab", m.all(m.includes("a"), m.not(m.includes(/c/)))],
