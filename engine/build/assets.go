@@ -143,7 +143,7 @@ func (s *assetSet) missing(ref guest.Ref) error {
 	if _, err := os.Lstat(filepath.Join(s.project.Root, ref.Path)); !fs.ValidPath(ref.Path) {
 		problem, hint = "is outside the project", "move it into the project"
 	} else if hasSecretPart(ref.Path) {
-		problem, hint = "looks like a secret, and secrets are never packed", "if it is not one, rename it"
+		problem, hint = secretReason, "if it is not one, rename it"
 	} else if err == nil {
 		problem, hint = "cannot be packed: it is empty, is a dependency, or links out of the project", "copy it into the project, or "+hint
 	} else if near := fault.Suggest(ref.Path, s.project.Files); strings.HasSuffix(near, "?") {

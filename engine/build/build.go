@@ -35,6 +35,8 @@ type Options struct {
 	Trusted bool
 	// RunToolchains lets it do just the first.
 	RunToolchains bool
+	// Note is told of files that the evals may miss. It may be nil.
+	Note func(text string)
 }
 
 type language struct {
@@ -51,24 +53,42 @@ func Build(ctx context.Context, source string, options Options) (*pack.Pack, err
 	if project.Root, project.Only, err = Root(source); err != nil {
 		return nil, err
 	}
-	if project.Files, err = Files(project.Root); err != nil {
+	found, err := survey(project.Root)
+	if err == nil && project.Only == "" {
+		err = found.lostEvals()
+	}
+	if err != nil {
 		return nil, err
 	}
+	project.Files = found.files
 	chosen := languageOf(project)
 	if chosen.toolchain && !options.Trusted && !options.RunToolchains {
 		return nil, fault.New(fault.Denied, "building %s runs the %s toolchain on its code, and the folder is not trusted", source, chosen.name).
 			WithHint("if you trust it, run `wasmeval trust %s`, or make a pack with `wasmeval build`", project.Root)
 	}
 	cached := newCacheEntry(project, options.Assets)
-	if built := cached.load(); built != nil {
-		return built, nil
+	made := cached.load()
+	if made == nil {
+		if made, err = assemble(ctx, chosen, project, options); err != nil {
+			return nil, err
+		}
+		cached.save(made, started)
 	}
-	built, inputs, err := assemble(ctx, chosen, project, options)
-	if err != nil {
-		return nil, err
+	if options.Note != nil {
+		for _, note := range found.notes(made.loaded) {
+			options.Note(note)
+		}
 	}
-	cached.save(built, inputs, started)
-	return built, nil
+	return made.pack, nil
+}
+
+// product is a pack, with what it was made from.
+type product struct {
+	pack *pack.Pack
+	// inputs are the files on disk that were read.
+	inputs []string
+	// loaded are the files and folders that the evals surely load.
+	loaded []string
 }
 
 // FromModule makes a pack of a bare module that speaks the ABI.
@@ -88,7 +108,7 @@ func languageOf(project guest.Project) language {
 		return slices.ContainsFunc(project.Files, func(file string) bool { return (project.Only == "" || file == project.Only) && wanted(file) })
 	}
 	switch {
-	case holds(func(file string) bool { return strings.HasSuffix(strings.TrimSuffix(file, "x"), ".eval.ts") }):
+	case holds(isEvalFile):
 		return typeScript
 	case holds(func(file string) bool { return file == "Cargo.toml" || project.Only != "" && path.Ext(file) == ".rs" }):
 		return rustLanguage
@@ -98,33 +118,38 @@ func languageOf(project guest.Project) language {
 	return typeScript
 }
 
-// assemble also returns the files on disk that the pack was made from.
-func assemble(ctx context.Context, chosen language, project guest.Project, options Options) (*pack.Pack, []string, error) {
+func assemble(ctx context.Context, chosen language, project guest.Project, options Options) (*product, error) {
 	manifest, globs, err := readMetadata(project)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	compiled, err := chosen.compile(ctx, project)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	assets, err := chooseAssets(project, compiled, globs, options.Assets)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	files, err := assets.read(compiled.Generated)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	manifest.Language, manifest.SourceMaps = chosen.name, compiled.SourceMaps
 	unlisted, err := pack.New(compiled.Module, manifest, files)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	built, err := list(ctx, unlisted, compiled.Needs, options)
 	inputs := slices.AppendSeq(append(slices.Clone(compiled.Inputs), filepath.Join(project.Root, metadataFile)), maps.Values(assets.from))
 	slices.Sort(inputs)
-	return built, slices.Compact(inputs), err
+	made := &product{pack: built, inputs: slices.Compact(inputs)}
+	for _, ref := range compiled.Refs {
+		if ref.Certain {
+			made.loaded = append(made.loaded, ref.Path)
+		}
+	}
+	return made, err
 }
 
 // list learns the evals from the guest itself, in the metered vm.

@@ -33,6 +33,7 @@ type cacheEntry struct {
 type provenance struct {
 	Circumstances string            `json:"circumstances"`
 	Inputs        map[string]string `json:"inputs"`
+	Loaded        []string          `json:"loaded"`
 	Digest        string            `json:"digest"`
 }
 
@@ -59,7 +60,7 @@ func fingerprint(values ...any) string {
 }
 
 // load compares contents rather than times, which copies and archives do not keep honest.
-func (e *cacheEntry) load() *pack.Pack {
+func (e *cacheEntry) load() *product {
 	if e == nil {
 		return nil
 	}
@@ -75,18 +76,18 @@ func (e *cacheEntry) load() *pack.Pack {
 		}
 	}
 	if built, err := pack.Open(data); err == nil && built.Digest() == made.Digest {
-		return built
+		return &product{pack: built, loaded: made.Loaded}
 	}
 	return nil
 }
 
 // save may fail in silence: that costs only the next build's time.
-func (e *cacheEntry) save(built *pack.Pack, inputs []string, started time.Time) {
+func (e *cacheEntry) save(built *product, started time.Time) {
 	if e == nil {
 		return
 	}
-	made := provenance{e.circumstances, map[string]string{}, built.Digest()}
-	for _, input := range inputs {
+	made := provenance{e.circumstances, map[string]string{}, built.loaded, built.pack.Digest()}
+	for _, input := range built.inputs {
 		if info, err := os.Stat(input); err == nil && !info.Mode().IsRegular() {
 			return
 		}
@@ -105,7 +106,7 @@ func (e *cacheEntry) save(built *pack.Pack, inputs []string, started time.Time) 
 	if err != nil {
 		return
 	}
-	_, err = io.Copy(file, io.MultiReader(bytes.NewReader(append(line, '\n')), bytes.NewReader(built.Bytes)))
+	_, err = io.Copy(file, io.MultiReader(bytes.NewReader(append(line, '\n')), bytes.NewReader(built.pack.Bytes)))
 	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), e.path) != nil {
 		_ = os.Remove(file.Name())
 	}

@@ -43,11 +43,13 @@ type bundler struct {
 	mutex sync.Mutex
 	// sources are the project's own scripts in the bundle.
 	sources map[string]*source
+	// imports leads from a script to the project's files that it imports.
+	imports map[string][]string
 	globals map[string]bool
 }
 
 func newBundler(files *files) *bundler {
-	return &bundler{resolver: resolver{files: files}, sources: map[string]*source{}, globals: map[string]bool{}}
+	return &bundler{resolver: resolver{files: files}, sources: map[string]*source{}, imports: map[string][]string{}, globals: map[string]bool{}}
 }
 
 // generate returns the assets that QuickJS runs, and the source map.
@@ -129,6 +131,10 @@ func (b *bundler) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error)
 		if owner, _ := b.owner(path.Dir(name)); owner != nil && owner.SideEffects == false {
 			result.SideEffects = api.SideEffectsFalse
 		}
+	} else if b.listed(name) {
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		b.imports[args.Importer] = append(b.imports[args.Importer], name)
 	}
 	return result, nil
 }

@@ -32,7 +32,7 @@ func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error
 	}
 	defer files.close()
 
-	compiled := &guest.Compiled{SourceMaps: map[string]string{quickjs.BundleAsset: sourceMapAsset}, Needs: map[string][]string{}}
+	compiled := &guest.Compiled{SourceMaps: map[string]string{quickjs.BundleAsset: sourceMapAsset}}
 	b := newBundler(files)
 	var tasks errgroup.Group
 	tasks.Go(func() (err error) {
@@ -51,10 +51,8 @@ func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error
 	compiled.Sources = slices.Sorted(maps.Keys(b.sources))
 	for _, name := range compiled.Sources {
 		compiled.Refs = append(compiled.Refs, b.sources[name].refs(project.Files)...)
-		if needs := b.sources[name].needs(); needs != nil {
-			compiled.Needs[name] = needs
-		}
 	}
+	compiled.Needs = needsOf(b.sources, b.imports)
 	return compiled, nil
 }
 

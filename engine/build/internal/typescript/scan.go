@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/tdewolff/parse/v2"
@@ -93,28 +92,4 @@ func (s *source) withImportMeta() string {
 		copied = s.at(i+2).offset + len("meta")
 	}
 	return rewritten.String() + s.text[copied:]
-}
-
-var neededFor = map[string][]string{
-	"judge": {"autoevals", "closedQA", "factuality", "summarizes", "rubric"},
-	"sandbox": {
-		"runCommand", "runShell", "readFile", "fileExists", "downloadFile", "uploadFile", "writeFiles",
-		"uploadFiles", "uploadDirectory", "readSourceFiles", "file", "diff", "fileChanged", "fileDeleted", "notInDiff",
-	},
-}
-
-// needs looks for the likes of t.sandbox and judge.rubric(). To miss
-// one only delays the error; to see one that is not there would refuse a good run.
-func (s *source) needs() []string {
-	var needs []string
-	for i, current := range s.tokens {
-		member, after := s.at(i+2).text, s.at(i+3).text
-		used := s.at(i+1).text == "." && slices.Contains(neededFor[current.text], member) && (after == "(" || after == ".") ||
-			s.at(i-2).text == "t" && s.at(i-1).text == "." && neededFor[current.text] != nil
-		if used && !slices.Contains(needs, current.text) {
-			needs = append(needs, current.text)
-		}
-	}
-	slices.Sort(needs)
-	return needs
 }

@@ -56,6 +56,24 @@ func TestRefsHaveLines(t *testing.T) {
 	}
 }
 
+func TestNeedsFollowTheHelpersThatAnEvalNames(t *testing.T) {
+	needs := compile(t, newProject(t, tree{
+		"lib/deep.ts": `export const shell = (t) => t.sandbox.runShell("true");`,
+		"lib/help.ts": `import { shell } from "./deep";
+			export async function build(t) { const twice = 2; await shell(t); }
+			export function grade(t) { t.judge.rubric([]); }
+			export const greet = (t) => t.send("hi");`,
+		"evals/builds.eval.ts": `import { build } from "../lib/help"; export default { test: build };`,
+		"evals/grades.eval.ts": `import { grade as mark } from "../lib/help"; export default { test: mark };`,
+		"evals/greets.eval.ts": `import { greet } from "../lib/help"; export default { test: greet, grade: row.build };`,
+	})).Needs
+	for name, want := range map[string]string{"builds": "sandbox", "grades": "judge", "greets": ""} {
+		if got := strings.Join(needs["evals/"+name+".eval.ts"], " "); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestNeeds(t *testing.T) {
 	for source, want := range map[string]string{
 		`t.judge.autoevals.closedQA("a"); t.sandbox.runShell("b")`: "judge sandbox",
