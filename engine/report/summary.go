@@ -150,7 +150,7 @@ func totals(summary *stats.Summary, paint palette) string {
 	return text
 }
 
-func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir string) {
+func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir string, cluster bool) {
 	line := totals(summary, p.paint)
 	if elapsed > 0 {
 		line += p.paint.in(dim, " in "+duration(elapsed))
@@ -164,6 +164,8 @@ func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir str
 	p.line(2, p.paint.in(dim, "browse"), "wasmeval view "+run)
 	overBudget := slices.ContainsFunc(summary.Agents, func(agent stats.Agent) bool { return agent.Errors[string(fault.Budget)] > 0 })
 	switch {
+	case cluster && summary.Counts.Unrun > 0:
+		p.line(2, p.paint.in(dim, "finish"), "the same command, with --out "+run)
 	case overBudget:
 		p.line(2, p.paint.in(dim, "finish"), "wasmeval resume "+run, p.paint.in(dim, "# with a higher --budget or --max-tokens"))
 	case summary.Counts.Unrun > 0:

@@ -31,6 +31,8 @@ type TerminalOptions struct {
 	Verbose bool
 	// Width returns the terminal's columns. It may be nil, or return 0, if they are unknown.
 	Width func() int
+	// Cluster means that the run is finished by submitting it again, not by resuming it here.
+	Cluster bool
 }
 
 // Terminal prints results on stdout and progress on stderr. It is safe for concurrent use.
@@ -196,7 +198,7 @@ func (t *Terminal) Summary(summary *stats.Summary, runDir string) {
 		if !t.progress.started.IsZero() {
 			elapsed = time.Since(t.progress.started)
 		}
-		p.verdict(summary, elapsed, runDir)
+		p.verdict(summary, elapsed, runDir, t.options.Cluster)
 	})
 }
 

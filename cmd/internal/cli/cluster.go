@@ -12,6 +12,7 @@ import (
 	"github.com/wasmeval/wasmeval/engine"
 	"github.com/wasmeval/wasmeval/engine/config"
 	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/engine/report"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
@@ -78,7 +79,7 @@ func adopt(flags *pflag.FlagSet, addGroup func(*pflag.FlagSet), except ...string
 
 func (a *app) submitCommand(cluster Cluster) *cobra.Command {
 	var f requestFlags
-	var output outputFlags
+	output := outputFlags{TerminalOptions: report.TerminalOptions{Cluster: true}}
 	command := &cobra.Command{
 		Use:   "run SOURCE [ID_PREFIX…]",
 		Short: "Run a pack's evals on the workers",

@@ -59,6 +59,9 @@ func (a *app) execute(root *cobra.Command) int {
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(explainFlagError)
+	if len(a.Args) > 0 && strings.HasPrefix(a.Args[0], cobra.ShellCompRequestCmd) {
+		a.addCompletions(root)
+	}
 	err := root.ExecuteContext(a.Context)
 	if err == nil {
 		return 0
