@@ -99,7 +99,7 @@ func subjectChecks(setup *config.Setup, options Options) (checks []check) {
 				if err == nil {
 					err = made.Close()
 				}
-				return "is installed", err
+				return "is configured", err
 			}
 			env := env
 			env.Dir = source.Dir
