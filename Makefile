@@ -18,6 +18,7 @@ test: tools build
 
 # Slow tests against real counterparts: a local language model, S3, release archives.
 test-live: tools build
+	bash .ci/install live
 	CI=true WASMEVAL_LIVE=1 go test -timeout 60m -run Live ./...
 
 # About eight minutes, on Linux. BENCH takes flags; see docs/performance.md.
@@ -39,7 +40,7 @@ lint: tools
 	done
 	ruff check --quiet --no-cache .
 	mypy --strict --ignore-missing-imports --cache-dir bin/mypy evals/agents
-	shellcheck engine/bench/peers/install .ci/run .ci/install .ci/fetch-model hostfns/sandbox/*.bash
+	shellcheck engine/bench/peers/install .ci/run .ci/completions .ci/install .ci/fetch-model hostfns/sandbox/*.bash
 
 cross:
 	for target in $(TARGETS); do echo "vet $$target"; GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done

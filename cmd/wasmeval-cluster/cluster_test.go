@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"go.temporal.io/api/workflowservice/v1"
 
 	"github.com/wasmeval/wasmeval/cmd/wasmeval-cluster/internal/temporaltest"
@@ -191,25 +192,28 @@ func TestLiveAMillionAttempts(t *testing.T) {
 
 func TestLiveS3(t *testing.T) {
 	testenv.Live(t)
-	dir, s3 := t.TempDir(), testenv.FreeAddress(t)
-	_, port, _ := net.SplitHostPort(s3)
+	dir, address := t.TempDir(), testenv.FreeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
 	server := exec.Command(testenv.Need(t, "weed"), "server", "-s3", "-dir="+dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 		"-s3.port="+port, "-s3.port.iceberg=0", "-s3.localSocket="+filepath.Join(dir, "s3"), "-filer.localSocket="+filepath.Join(dir, "filer"), "-volume.max=20", "-master.volumeSizeLimitMB=16")
 	for _, name := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc"} {
 		_, port, _ := net.SplitHostPort(testenv.FreeAddress(t))
 		server.Args = append(server.Args, "-"+name+"="+port)
 	}
-	server.Dir, server.Env = dir, []string{"HOME=" + dir}
-	testenv.Serve(t, server, s3)
-	testenv.Await(t, "a bucket", func() bool {
-		request, _ := http.NewRequest(http.MethodPut, "http://"+s3+"/evals", nil)
-		response, err := http.DefaultClient.Do(request)
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	keys := []string{"AWS_ACCESS_KEY_ID=tester", "AWS_SECRET_ACCESS_KEY=made-up-secret", "AWS_EC2_METADATA_DISABLED=true"}
+	server.Dir, server.Env = dir, append(keys, "HOME="+dir)
+	testenv.Serve(t, server, address)
+	admin := s3.New(s3.Options{
+		BaseEndpoint: new("http://" + address), Region: "test", UsePathStyle: true,
+		Credentials: credentials.NewStaticCredentialsProvider("tester", "made-up-secret", ""),
 	})
+	if _, err := admin.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("evals")}); err != nil {
+		t.Fatal(err)
+	}
 
 	temporal, _ := temporaltest.Start(t)
 	f := newFarm(t, temporal, 0)
-	f.env = append(f.env, "AWS_EC2_METADATA_DISABLED=true", "WASMEVAL_STORE=s3://evals/team?region=test&anonymous=true&use_path_style=true&endpoint=http://"+s3)
+	f.env = append(append(f.env, keys...), "WASMEVAL_STORE=s3://evals/team?region=test&use_path_style=true&endpoint=http://"+address)
 	f.startWorkers(2)
 	f.expect(1, `"errored":0,"skipped":0,"unrun":0`, f.submit("--agent", "slow", "--runs", "50", "--json", "--out", "run"))
 	f.expect(0, "500 of 500", f.local("replay", "run"))

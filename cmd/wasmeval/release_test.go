@@ -33,6 +33,8 @@ func TestLiveInstalledProgramsNeedNoCheckout(t *testing.T) {
 	checkout := newDesk(t, "GOBIN="+installed)
 	checkout.tool(testenv.Need(t, "git"), "clone", "--quiet", "file://"+filepath.ToSlash(testenv.Root(t)), ".")
 	checkout.tool("go", "install", "./cmd/...")
+	// GoReleaser reads an owner and a name from the remote, which it can do for a path but not for a file URL.
+	checkout.tool("git", "remote", "set-url", "origin", filepath.ToSlash(checkout.dir))
 	checkout.tool(goreleaser, "check")
 	thisMachine := strings.NewReplacer("[linux, darwin, windows]", "["+runtime.GOOS+"]", "[amd64, arm64]", "["+runtime.GOARCH+"]")
 	checkout.write("bin/release.yaml", thisMachine.Replace(string(checkout.contents(".goreleaser.yaml"))))
