@@ -99,15 +99,7 @@ func outstanding(run *store.Run, index *store.Index, errored bool) (seqs []int, 
 // SpentBy is what a run has spent. It includes attempts that were later made again, since they were paid for too.
 func SpentBy(run *store.Run) (spent store.Spent, err error) {
 	_, err = run.Scan(0, func(_ store.Position, result *record.Result) error {
-		for _, usage := range []*transcript.Usage{result.Usage, result.JudgeUsage} {
-			if usage == nil {
-				continue
-			}
-			spent.Tokens += max(usage.Tokens(), 0)
-			if usage.CostUSD != nil {
-				spent.USD += max(*usage.CostUSD, 0)
-			}
-		}
+		addSpent(&spent, result)
 		return nil
 	})
 	if err != nil {
@@ -116,6 +108,18 @@ func SpentBy(run *store.Run) (spent store.Spent, err error) {
 	status, err := run.Status()
 	spent.Tokens, spent.USD = max(spent.Tokens, status.Spent.Tokens), max(spent.USD, status.Spent.USD)
 	return spent, err
+}
+
+func addSpent(spent *store.Spent, result *record.Result) {
+	for _, usage := range []*transcript.Usage{result.Usage, result.JudgeUsage} {
+		if usage == nil {
+			continue
+		}
+		spent.Tokens += max(usage.Tokens(), 0)
+		if usage.CostUSD != nil {
+			spent.USD += max(*usage.CostUSD, 0)
+		}
+	}
 }
 
 func sameSubjects(before, now *store.Header) error {

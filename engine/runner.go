@@ -51,6 +51,7 @@ type Runner struct {
 	*Preview
 	executor *executor
 	world    *world
+	pacer    *pacer
 }
 
 // NewRunner refuses a run that lacks a grant or a working judge, and initialises the pack.
@@ -67,7 +68,7 @@ func NewRunner(ctx context.Context, loaded *pack.Pack, preview *Preview, options
 	if err != nil {
 		return nil, errors.Join(err, outside.close())
 	}
-	runner := &Runner{preview, attempts, outside}
+	runner := &Runner{preview, attempts, outside, newPacer(outside.ledger)}
 	if err := outside.preflight(ctx, loaded, preview.Plan); err != nil {
 		return nil, errors.Join(err, runner.Close())
 	}
@@ -106,13 +107,15 @@ func (r *Runner) Execute(ctx context.Context, seqs iter.Seq[int], emit func(*rec
 	}
 	err := inParallel(ctx, r.workers(), turns, func(ctx context.Context, turn []int) error {
 		for _, seq := range turn {
+			r.pacer.begin()
 			if err := r.world.ledger.Exhausted(); err != nil {
+				r.pacer.end(nil)
 				spent.Store(&err)
 				return nil
 			}
 			slot := r.Plan.Slot(seq)
 			attempt, err := r.executor.attempt(ctx, slot, r.world.around(slot))
-			if err != nil {
+			if r.pacer.end(attempt); err != nil {
 				return err
 			}
 			if attempt.Error != nil && attempt.Error.Fatal {

@@ -81,6 +81,14 @@ func (l *Ledger) Spent() (tokens int64, usd float64) {
 	return l.spent.tokens, l.spent.usd
 }
 
+// Room returns what is left to spend, and whether the operator has set a limit below the default.
+func (l *Ledger) Room() (tokens int64, usd float64, tight bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	left := l.limit.minus(l.spent)
+	return left.tokens, left.usd, l.isTight()
+}
+
 // Allow moves the limits to this far beyond what is spent, and forgets any
 // refusal. A ledger with no budget stays without one.
 func (l *Ledger) Allow(tokens int64, usd float64) {
@@ -103,6 +111,8 @@ func (l *Ledger) Exhausted() error {
 }
 
 func (l *Ledger) hasBudget() bool { return !math.IsInf(l.limit.usd, 1) }
+
+func (l *Ledger) isTight() bool { return l.hasBudget() || l.limit.tokens < DefaultMaxTokens }
 
 // refuse returns an error unless something is left, and at least the given amount.
 func (l *Ledger) refuse(next amount) error {
@@ -129,7 +139,7 @@ func (l *Ledger) admit(account *Account, request Request) (reservation Reservati
 		return Reservation{}, false, l.refusal
 	}
 	// Under a limit of the operator's, one request shows what the rest will cost.
-	if account.requests == 0 && account.inFlight > 0 && (l.hasBudget() || l.limit.tokens < DefaultMaxTokens) {
+	if account.requests == 0 && account.inFlight > 0 && l.isTight() {
 		return Reservation{}, false, nil
 	}
 	most := account.most(request)
