@@ -289,6 +289,12 @@ go/reply-as-json:
     fail adult own
 
 go/unexported-fields: {outcome: failed, assertions: fail equals}
+go/values:
+  outcome: failed
+  assertions: |
+    fail excludes
+    fail not(includes)
+    pass equals
 go/recover: {outcome: failed, assertions: fail equals}
 go/sleep: {outcome: passed, assertions: pass succeeded implicit, log: early late 2h0m0s}
 go/forgotten-goroutine: {outcome: failed, assertions: fail equals}
@@ -305,4 +311,10 @@ rust/question-mark: {outcome: errored, code: guest, error: invalid digit, locate
 rust/lines/0000: {outcome: passed, assertions: pass equals}
 rust/overflow: {outcome: errored, code: guest, error: overflow, located: true}
 rust/ignored-require: {outcome: failed, assertions: fail equals}
+rust/values:
+  outcome: failed
+  assertions: |
+    fail excludes
+    pass equals
+    pass equals
 rust/wide-recursion: {outcome: errored, code: stack}

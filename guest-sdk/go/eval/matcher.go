@@ -145,6 +145,26 @@ func (m Matcher) AtLeast(threshold float64) Matcher {
 
 func (m Matcher) isOwn() bool { return m.kind == "own" || slices.ContainsFunc(m.parts, Matcher.isOwn) }
 
+func (m Matcher) readsText() bool {
+	return m.kind == "includes" || m.kind == "excludes" || m.kind == "matches" || m.kind == "similarity" || slices.ContainsFunc(m.parts, Matcher.readsText)
+}
+
+// subject gives a text matcher the text of bytes, and of the likes of *url.URL
+// and *strings.Builder, whose JSON would exclude every word.
+func (m Matcher) subject(value any) any {
+	switch typed := value.(type) {
+	case []byte:
+		if m.readsText() {
+			return string(typed)
+		}
+	case interface{ String() string }:
+		if held := reflect.ValueOf(value); m.readsText() && held.Kind() == reflect.Pointer && !held.IsNil() {
+			return typed.String()
+		}
+	}
+	return value
+}
+
 // apply adds the matcher to a request that scores value.
 func (m Matcher) apply(message codec.Object, value any) codec.Object {
 	message = message.Object("matcher", func(o codec.Object) codec.Object { return m.describe(o, value) })

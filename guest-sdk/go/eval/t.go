@@ -66,7 +66,7 @@ func require(value any, matcher Matcher, loc string) {
 }
 
 func valueRequest(value any, matcher Matcher) codec.Object {
-	return matcher.apply(request("value").Value("value", value), value)
+	return matcher.apply(request("value").Value("value", matcher.subject(value)), value)
 }
 
 // Group labels the assertions that run records, also from goroutines that it starts.

@@ -189,9 +189,19 @@ impl Matcher<'_> {
         self.scorer.is_some() || self.parts.iter().any(Matcher::is_own)
     }
 
+    fn reads_text(&self) -> bool {
+        let kind = self.keys.0["kind"].as_str();
+        matches!(
+            kind,
+            Some("includes" | "excludes" | "matches" | "similarity")
+        ) || self.parts.iter().any(Matcher::reads_text)
+    }
+
     pub(crate) fn request(self, content: &Content) -> Message {
-        self.request_without_value(content)
-            .with("value", value::value(content))
+        // As a list of numbers, a file's bytes would exclude every word.
+        let text = self.reads_text().then(|| value::text_of_bytes(content));
+        let value = text.flatten().unwrap_or_else(|| value::value(content));
+        self.request_without_value(content).with("value", value)
     }
 
     /// For a value that the host has. Only a matcher that `is_own` looks at `content`.

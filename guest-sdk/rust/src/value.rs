@@ -1,6 +1,7 @@
 //! The ABI's values and patterns. serde_json alone would turn NaN into null,
 //! and let data with a `$` key pass for a tag.
 
+use std::any::type_name;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -53,8 +54,14 @@ pub(crate) fn has_predicates() -> bool {
 
 /// Captures any value. One that cannot be serialized makes the attempt errored.
 #[track_caller]
-pub(crate) fn capture(value: impl Serialize) -> Content {
+pub(crate) fn capture<T: Serialize>(value: T) -> Content {
+    // To serde a set is a list, and a HashSet's is in no fixed order.
+    let (outer_type, _) = type_name::<T>().split_once('<').unwrap_or_default();
     match serde_value::to_value(value) {
+        Ok(Content::Seq(mut items)) if outer_type.ends_with("::HashSet") => {
+            items.sort();
+            Content::Seq(items)
+        }
         Ok(content) => content,
         Err(error) => {
             Error::from(error).report();
@@ -65,6 +72,21 @@ pub(crate) fn capture(value: impl Serialize) -> Content {
 
 pub(crate) fn value(content: &Content) -> Value {
     tagged(content, false)
+}
+
+pub(crate) fn text_of_bytes(content: &Content) -> Option<Value> {
+    let bytes = match content {
+        Content::Bytes(bytes) => bytes.clone(),
+        Content::Seq(items) if !items.is_empty() => {
+            let byte = |item: &Content| match item {
+                Content::U8(byte) => Some(*byte),
+                _ => None,
+            };
+            items.iter().map(byte).collect::<Option<_>>()?
+        }
+        _ => return None,
+    };
+    Some(String::from_utf8_lossy(&bytes).into())
 }
 
 #[track_caller]

@@ -76,8 +76,16 @@ export function wireFor(matcher: Matcher, value: unknown): Wire | Promise<Wire> 
   return typeof matcher.rule === "function" ? matcher.rule(value) : matcher.rule;
 }
 
+/** Such as `files.text` or `sandbox.diff`, which would exclude every word. */
+function isOnlyMethods(value: unknown): boolean {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return typeof value === "function";
+  const fields = Object.values(value);
+  return fields.length > 0 && fields.every((field) => typeof field === "function");
+}
+
 /** The author's code can judge a value that has no encoding; it is then only shown. */
 function encodeFor(matcher: Matcher, value: unknown): unknown {
+  if (matcher.readsText && isOnlyMethods(value)) throw wrongType(`the value for ${matcher.name}`, "text or data (is a call missing?)", value);
   // As a list of numbers, a file's bytes would exclude every word.
   if (matcher.readsText && value instanceof Uint8Array) return decodeUTF8(value);
   try {

@@ -44,9 +44,15 @@ function opaque(value: unknown): object {
   return { [inspect(value)]: identities.indexOf(value) };
 }
 
+/** As a pattern, a matcher or schema would match nothing, and so pass notCalledTool. */
+function isTest(value: object): boolean {
+  return "~standard" in value || (Object.getPrototypeOf(value) !== Object.prototype && typeof Reflect.get(value, "score") === "function");
+}
+
 function encodeObject(value: object, isPattern: boolean, parents: object[]): unknown {
   const inner = (item: unknown): unknown => convert(item, isPattern, parents);
   if (Array.isArray(value)) return Array.from(value, inner);
+  if (isPattern && isTest(value)) throw wrongType("a pattern", "a value, a RegExp or a function (a matcher or schema is none of them)", value);
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype !== Object.prototype && prototype !== null) {
     if (value instanceof FileReference) return { $file: value.sandboxPath };

@@ -6,6 +6,7 @@ import (
 	old "math/rand"
 	"math/rand/v2"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -60,6 +61,14 @@ func defineOnlyGo() {
 	eval.Add("go/unexported-fields", func(t *eval.T) {
 		type point struct{ x int }
 		t.Check(point{1}, eval.Equals(point{2}))
+	})
+
+	eval.Add("go/values", func(t *eval.T) {
+		var built strings.Builder
+		built.WriteString("secret")
+		t.Check(&built, eval.Excludes("secret"))
+		t.Check([]byte("secret\xff"), eval.Not(eval.Includes("secret")))
+		t.Check(time.Unix(5, 0).UTC(), eval.Equals(time.Unix(5, 0).In(time.FixedZone("east", 3600))))
 	})
 
 	eval.Add("go/reply-as-json", func(t *eval.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -151,6 +152,10 @@ func (e encoder) value(out []byte, value reflect.Value) []byte {
 
 // custom writes the types that say how they are written.
 func (e encoder) custom(out []byte, value any) ([]byte, bool) {
+	// Times compare by the moment, whatever their zones.
+	if moment, isTime := value.(interface{ UTC() time.Time }); isTime && e.tags {
+		value = moment.UTC()
+	}
 	switch value := value.(type) {
 	case Raw:
 		return e.raw(out, value), true

@@ -346,6 +346,13 @@ fn define_endings(pack: &mut Pack) {
         t.require(u32::MAX + t.attempt, equals(0)) // located
     });
 
+    pack.add("rust/values", |t| {
+        let set = |items: Vec<u32>| std::collections::HashSet::<u32>::from_iter(items);
+        t.check(b"secret\xff".to_vec(), excludes("secret"));
+        t.check(vec![1u8, 2], equals([1, 2]));
+        t.require(set((0..50).collect()), equals(set((0..50).rev().collect())))
+    });
+
     pack.add("rust/ignored-require", |t| {
         let _ = t.require(1, equals(2));
         Ok(())

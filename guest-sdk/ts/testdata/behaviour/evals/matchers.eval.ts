@@ -88,6 +88,9 @@ export default [
   fails("bytes are searched as text", scoreEach([
     [Buffer.from("a secret"), m.excludes("secret")], [new TextEncoder().encode("é"), m.not(m.includes("é")).gate()], [Uint8Array.of(97, 255), m.includes("a")],
   ]), scores(0, 0, 1)),
+  errs("a method that was not called is not text", "is a call missing", (t) => t.check(t.send, m.excludes("secret"))),
+  errs("an object of methods is not text", "is a call missing", (t) => t.check({ get: () => "secret" }, m.not(m.includes("secret")))),
+  errs("a matcher is not a pattern", "a matcher or schema", (t) => t.notCalledTool("a", { input: { city: m.includes("Paris") } })),
   fails("comments can be stripped", scoreEach([["a // b", m.includes(/b/, { stripComments: true })], ["a /* b */", m.excludes("b", { stripComments: true })]]), scores(0, 1)),
   fails("matchers combine", scoreEach([
     ["ab", m.all(m.includes("a"), m.not(m.includes(/c/)))],
