@@ -1,0 +1,23 @@
+;; The code in pack.wasm. The pack and the run beside it stand for those that
+;; users hold, so they are never made again: a new format gets a new folder.
+(module
+  (import "wasmeval" "output" (func $output (param i32 i32)))
+  (import "wasmeval" "asset" (func $asset (param i32 i32) (result i32)))
+  (import "wasmeval" "send" (func $send (param i32 i32) (result i32)))
+  (import "wasmeval" "check" (func $check (param i32 i32) (result i32)))
+  (import "wasmeval" "judge" (func $judge (param i32 i32) (result i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 0) "{\"evals\":[{\"id\":\"greets\",\"tags\":[\"smoke\"],\"count\":2}]}")
+  (data (i32.const 200) "{\"op\":\"read\",\"path\":\"note.txt\"}")
+  (data (i32.const 400) "{\"op\":\"send\",\"text\":\"hello\",\"wait\":true}")
+  (data (i32.const 600) "{\"op\":\"scope\",\"assertion\":\"messageIncludes\",\"pattern\":\"hello\"}")
+  (data (i32.const 800) "{\"op\":\"value\",\"value\":1,\"matcher\":{\"kind\":\"equals\",\"expected\":2},\"severity\":\"soft\",\"threshold\":1}")
+  (data (i32.const 1000) "{\"method\":\"closedQA\",\"reference\":\"Is it polite?\"}")
+  (func (export "wasmeval_list") (param i32)
+    (call $output (i32.const 0) (i32.const 54)))
+  (func (export "wasmeval_run") (param i32)
+    (drop (call $asset (i32.const 200) (i32.const 31)))
+    (drop (call $send (i32.const 400) (i32.const 40)))
+    (drop (call $check (i32.const 600) (i32.const 62)))
+    (drop (call $check (i32.const 800) (i32.const 97)))
+    (drop (call $judge (i32.const 1000) (i32.const 49)))))
