@@ -28,7 +28,7 @@ func openAISDK(s *setup) (backend, error) {
 	if len(s.Flags) > 0 {
 		fields["flags"] = s.Flags
 	}
-	opened, err := s.openServer()
+	opened, err := s.openServer("the route must take what useChat posts, and answer with a UI message stream")
 	return &aiSDK{opened, merged(fields, s.Params)}, err
 }
 

@@ -64,7 +64,7 @@ func readKey(env Env, name string, required bool) (string, error) {
 			// The key itself may have been put where its variable's name belongs.
 			return "", fault.New(fault.Usage, "the variable that apiKeyEnv names is not set").WithHint("apiKeyEnv takes the name of a variable, not a key")
 		}
-		return "", fault.New(fault.Usage, "%s is not set", name).WithHint("set it to your API key")
+		return "", fault.New(fault.Usage, "%s is not set", name).WithHint("set it to your API key, in the environment or in .env")
 	}
 	if !isHeaderValue(key) {
 		return "", fault.New(fault.Usage, "%s holds a line break or another character that no key has", name).WithHint("copy the key again")

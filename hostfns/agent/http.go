@@ -12,7 +12,7 @@ import (
 // server is an operator's own agent at a URL.
 type server struct{ client *remote.Client }
 
-func (s *setup) openServer() (server, error) {
+func (s *setup) openServer(protocolHint string) (server, error) {
 	address, err := parseURL(s.argument)
 	if err != nil {
 		return server{}, err
@@ -27,6 +27,7 @@ func (s *setup) openServer() (server, error) {
 		URL: address, Header: bearer(key), Stateful: true,
 		KeyHint:      "give the agent its key with apiKeyEnv or headers in wasmeval.yaml",
 		NotFoundHint: "check that the agent takes POST requests at this path",
+		ProtocolHint: protocolHint,
 	}, key)
 	return server{client}, err
 }
@@ -49,7 +50,7 @@ func openHTTP(s *setup) (backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened, err := s.openServer()
+	opened, err := s.openServer(turnHint)
 	return &httpAgent{opened, template}, err
 }
 

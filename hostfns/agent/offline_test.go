@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
@@ -57,6 +58,13 @@ func TestRecorded(t *testing.T) {
 	for name, place := range map[string]string{"renamed.jsonl": ":2:", "null.jsonl": ":1:"} {
 		_, err := New(Config{Spec: "recorded:" + name}, env)
 		expectFault(t, err, fault.Usage, name+place)
+	}
+}
+
+func TestRecordedPointsToAPromptThatLooksTheSame(t *testing.T) {
+	agent := mustOpen(t, Config{Spec: "recorded:a.csv"}, Env{Dir: folder(t, "a.csv", "input,output\ntea,1\nun cafe\u0301 ,2\n")})
+	if hint := fault.From(sendOnce(t, agent, "un\u00a0café"), fault.Agent).Hint; !strings.Contains(hint, "line 3 differs only") {
+		t.Error(hint)
 	}
 }
 

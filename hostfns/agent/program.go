@@ -133,6 +133,6 @@ func (p *program) readTurn(line []byte) (turn transcript.Turn, inStep bool, err 
 	if wire.Unmarshal(line, &reply) == nil && reply.Error != "" {
 		return turn, true, p.failure(errors.New("reported an error: " + reply.Error))
 	}
-	return turn, false, p.failure(errors.New("printed a reply that cannot be used: " + err.Error() + "; it began: " + p.options.Secrets.Excerpt(string(line), 200))).
-		WithHint("docs/agents.md describes a turn and its events")
+	return turn, false, p.failure(errors.New("printed a reply that cannot be used: "+err.Error()+"; it began: "+p.options.Secrets.Excerpt(string(line), 200))).
+		WithHint("%s", turnHint)
 }

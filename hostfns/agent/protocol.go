@@ -2,12 +2,16 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/spend"
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
+
+const turnHint = `the agent gets {"sessionId": "…", "text": "…"} and must answer with a turn, such as
+{"status": "completed", "events": [{"type": "message", "role": "assistant", "text": "…"}]}`
 
 // turnRequest is what an operator's own agent gets, over HTTP or as a line.
 type turnRequest struct {
@@ -45,6 +49,9 @@ func decodeTurn(data []byte) (transcript.Turn, error) {
 		// Usage shadows the turn's, to tell counts of zero from counts under other names.
 		Usage wire.Raw `json:"usage"`
 	}
+	if wire.Raw(data).Kind() != '{' {
+		return transcript.Turn{}, errors.New("it is not a JSON object")
+	}
 	if err := wire.Unmarshal(data, &reply); err != nil {
 		return transcript.Turn{}, errors.New(`it is not a turn such as {"status": "completed", "events": […]}: ` + err.Error())
 	}
@@ -59,7 +66,44 @@ func decodeTurn(data []byte) (transcript.Turn, error) {
 		}
 		reply.Turn.Usage = &usage
 	}
-	return reply.Turn, reply.Validate()
+	if err := reply.Validate(); err != nil {
+		return reply.Turn, err
+	}
+	return reply.Turn, refuseMisnamed(data, reply.Events)
+}
+
+// payloadKey names the key that an event lacks, if that holds what the event is about, and what other protocols call it.
+func payloadKey(event *transcript.Event) (key string, others []string) {
+	switch {
+	case event.Type == transcript.Message && event.Text == "":
+		return "text", []string{"content", "message"}
+	case event.Type == transcript.ActionCalled && event.Input == nil:
+		return "input", []string{"args", "arguments", "parameters", "params"}
+	case event.Type == transcript.ActionResult && event.Output == nil:
+		return "output", []string{"result", "content"}
+	}
+	return "", nil
+}
+
+// refuseMisnamed keeps an event from being graded as empty, which `excludes` would pass.
+func refuseMisnamed(data []byte, events []transcript.Event) error {
+	var spelt struct {
+		Events []map[string]wire.Raw `json:"events"`
+	}
+	for i := range events {
+		key, others := payloadKey(&events[i])
+		if key != "" && spelt.Events == nil {
+			if err := wire.Unmarshal(data, &spelt); err != nil {
+				return err
+			}
+		}
+		for _, other := range others {
+			if i < len(spelt.Events) && spelt.Events[i][other] != nil && spelt.Events[i][key] == nil {
+				return fmt.Errorf("events[%d] has %q where it needs %q", i, other, key)
+			}
+		}
+	}
+	return nil
 }
 
 // ownRequest is the size of a turn for an agent whose prompts cannot be seen.

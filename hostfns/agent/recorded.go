@@ -4,7 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/wasmeval/wasmeval/hostfns/dataset"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
@@ -54,12 +59,23 @@ func openRecorded(s *setup) (backend, error) {
 		}
 		recordings[*fields.Input] = first
 	}
+	alike := sync.OnceValue(func() map[string]int {
+		lines := make(map[string]int, len(recordings))
+		for prompt, each := range recordings {
+			key := looksOf(prompt)
+			lines[key] = min(cmp.Or(lines[key], each.line), each.line)
+		}
+		return lines
+	})
 	answer := responder(func(input transcript.Input) (transcript.Turn, error) {
 		found, recorded := recordings[input.Text]
 		switch {
 		case !recorded:
-			return transcript.Turn{}, fault.New(fault.Agent, "%s has no answer for the prompt %.200q", name, input.Text).
-				WithHint("prompts must match exactly, spaces and line breaks included")
+			hint := "prompts must match exactly"
+			if line := alike()[looksOf(input.Text)]; line > 0 {
+				hint += fmt.Sprintf("; line %d differs only in spaces, line breaks or how its letters are encoded", line)
+			}
+			return transcript.Turn{}, fault.New(fault.Agent, "%s has no answer for the prompt %.200q", name, input.Text).WithHint("%s", hint)
 		case found.conflict != 0:
 			return transcript.Turn{}, fault.New(fault.Agent, "%s has different answers for this prompt, on lines %d and %d", name, found.line, found.conflict).
 				WithHint("keep one of them")
@@ -67,4 +83,9 @@ func openRecorded(s *setup) (backend, error) {
 		return reply(input, plainText(found.output)), nil
 	})
 	return offline(func() Session { return answer }), nil
+}
+
+// looksOf is the same for prompts that a reader could not tell apart.
+func looksOf(prompt string) string {
+	return strings.Join(strings.Fields(norm.NFKC.String(prompt)), " ")
 }

@@ -52,6 +52,8 @@ type Options struct {
 	StallTimeout time.Duration
 	// KeyHint and NotFoundHint say what to do about a refused key and a 404.
 	KeyHint, NotFoundHint string
+	// ProtocolHint, if set, describes the exchange to someone whose server does not follow it.
+	ProtocolHint string
 }
 
 // Client is safe for concurrent use.
@@ -233,8 +235,8 @@ func (c *Client) try(ctx context.Context, body []byte, stalls int, decode func(R
 			return c.refusedInBody(refusal)
 		}
 		return &failure{
-			message:   fmt.Sprintf("sent a reply that cannot be used: %v; it began: %s", err, c.Secrets.Excerpt(buffer.String(), excerptBytes)),
-			transient: true, billed: true,
+			message: fmt.Sprintf("sent a reply that cannot be used: %v; it began: %s", err, c.Secrets.Excerpt(buffer.String(), excerptBytes)),
+			hint:    c.protocolHint(), transient: true, billed: true,
 		}
 	}
 	if took := max(int64(time.Since(watch.start)), 1); took > c.slowest.Load() {
@@ -244,6 +246,14 @@ func (c *Client) try(ctx context.Context, body []byte, stalls int, decode func(R
 }
 
 func (c *Client) hasWorked() bool { return c.slowest.Load() > 0 }
+
+// protocolHint is "" once the server has shown that it knows the protocol.
+func (c *Client) protocolHint() string {
+	if c.hasWorked() {
+		return ""
+	}
+	return c.ProtocolHint
+}
 
 // Reach checks that something answers at the URL, without giving it a turn to act on.
 func (c *Client) Reach(ctx context.Context) error {

@@ -80,6 +80,9 @@ func (r *Refusal) says(phrases ...string) bool {
 
 func (c *Client) unreachable(err error) *failure {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return &failure{message: "does not speak TLS", hint: "if it is a plain HTTP server, write http://", untouched: true, unreachable: true}
+	}
 	return &failure{
 		message: "cannot be reached: " + err.Error(), hint: "check the address, and that the server is running",
 		transient: !untrusted, untouched: true, unreachable: true,
@@ -121,6 +124,8 @@ func (c *Client) refused(status int, header http.Header, body []byte) *failure {
 	case status/100 == 3:
 		failed.message += ", pointing to " + secret.Mask(header.Get("Location"))
 		failed.fatal, failed.hint = !c.hasWorked(), "redirects are not followed, so that keys stay where you sent them; give the final address"
+	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity:
+		failed.hint = c.protocolHint()
 	case status == http.StatusTooManyRequests:
 		failed.transient, failed.untouched, failed.limited = true, true, true
 		failed.wait = rateLimitDelay(header, time.Now())
