@@ -1,6 +1,7 @@
 package ts_test
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,9 +17,15 @@ import (
 var block = regexp.MustCompile("(?ms)^```(\\w+)(?: title=\"([^\"]+)\")?\n(.*?)^```$")
 
 func documentedFiles(t *testing.T, keep func(text string) bool) map[string]string {
+	files := filesIn(t, "docs/authoring.md", "docs/api.md", "docs/niceeval.md")
+	maps.DeleteFunc(files, func(name, text string) bool { return strings.HasSuffix(name, ".eval.ts") && !keep(text) })
+	return files
+}
+
+func filesIn(t *testing.T, pages ...string) map[string]string {
 	files := map[string]string{}
-	for _, page := range []string{"authoring.md", "api.md", "niceeval.md"} {
-		text, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", page))
+	for _, page := range pages {
+		text, err := os.ReadFile(filepath.Join(testenv.Root(t), page))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -27,7 +34,7 @@ func documentedFiles(t *testing.T, keep func(text string) bool) map[string]strin
 			if name == "" && language == "ts" || files[name] != "" {
 				t.Errorf("%s has an example without a title of its own:\n%s", page, body)
 			}
-			if name != "" && (!strings.HasSuffix(name, ".eval.ts") || keep(body)) {
+			if name != "" {
 				files[name] = body
 			}
 		}
@@ -45,6 +52,15 @@ func TestDocumentedExamplesPass(t *testing.T) {
 	}
 	t.Run("plain", func(t *testing.T) {
 		check(t, project(t, documentedFiles(t, func(text string) bool { return !usesSandbox(text) && !usesZod(text) })))
+	})
+	t.Run("README", func(t *testing.T) {
+		readme := filesIn(t, "README.md")
+		for name, text := range readme {
+			check(t, project(t, map[string]string{name: text}))
+		}
+		if len(readme) == 0 {
+			t.Error("the README has no example")
+		}
 	})
 	t.Run("zod", func(t *testing.T) {
 		dir := project(t, documentedFiles(t, usesZod))

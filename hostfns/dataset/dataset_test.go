@@ -9,6 +9,8 @@ import (
 
 	"github.com/wasmeval/wasmeval/hostfns/dataset"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
+
+	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
 func read(name, text string) (string, error) {
@@ -96,6 +98,9 @@ func TestProblemsNameTheFileLineAndCause(t *testing.T) {
 		{"a.yaml", "a: 1\na: 2\n", `a.yaml:2: the key "a" appears twice`},
 		{"a.yaml", "a: 1\nb: .nan\n", "a.yaml:2: .nan is not a finite number"},
 		{"a.yaml", "a: 1\nb: c: d\n", "a.yaml:2: "},
+		{"a.yaml", "a:\n\tb: 1\n", "indent line 2 with spaces"},
+		{"a.yaml", "```yaml\na: 1\n```\n", "code fence on line 1"},
+		{"a.yaml", "a: 1\nb:\u00a02\nc: 3\n", "line 2 has a no-break space"},
 		{"a.yaml", "&a [*a]", "nested"},
 		{"a.yaml", bomb, "aliases"},
 		{"a.yaml", merges, "aliases"},
@@ -103,7 +108,7 @@ func TestProblemsNameTheFileLineAndCause(t *testing.T) {
 		{"a.txt", strings.Repeat("\n", 4e6+1), "a.txt is too large"},
 		{"a.xlsx", "", "cannot tell how to read a.xlsx"},
 	} {
-		if got, err := read(c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if got, err := read(c[0], c[1]); err == nil || !strings.Contains(err.Error()+" | "+fault.From(err, fault.Usage).Hint, c[2]) {
 			t.Errorf("%.80q: got %.80s, %v; want %s", c[1], got, err, c[2])
 		}
 	}

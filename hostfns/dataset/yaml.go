@@ -3,8 +3,10 @@ package dataset
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -33,9 +35,11 @@ func parseYAML(name string, text []byte) (content, error) {
 	if err != nil {
 		reason := strings.TrimPrefix(err.Error(), "yaml: ")
 		if located, found := strings.CutPrefix(reason, "line "); found {
-			return content{}, fault.New(fault.Usage, "%s:%s", name, located)
+			reason = located
+		} else {
+			reason = " " + reason
 		}
-		return content{}, fault.New(fault.Usage, "%s: %s", name, reason)
+		return content{}, fault.New(fault.Usage, "%s:%s", name, reason).WithHint("%s", yamlHint(text))
 	}
 	writer := yamlWriter{name: name, allowance: mostOutput(text)}
 	rows := documents
@@ -53,6 +57,20 @@ func parseYAML(name string, text []byte) (content, error) {
 		}
 	}
 	return writer.finish(), nil
+}
+
+// yamlHint names the likeliest cause of a syntax error, which the parser's words seldom do.
+func yamlHint(text []byte) string {
+	for _, slip := range [][2]string{
+		{"(?m)^```", "delete the code fence on line %d"},
+		{`(?m)^ *\t`, "indent line %d with spaces, not tabs"},
+		{`(?m)(^ *|:|^ *-)\x{A0}`, "line %d has a no-break space; type an ordinary one"},
+	} {
+		if at := regexp.MustCompile(slip[0]).FindIndex(text); at != nil {
+			return fmt.Sprintf(slip[1], bytes.Count(text[:at[0]], []byte("\n"))+1)
+		}
+	}
+	return `check the indentation, and put quotes around text that holds ": " or starts with a symbol`
 }
 
 // yamlDocuments leaves out empty documents, such as the one after a final "---".

@@ -2,7 +2,7 @@ import type { DataFormat, Dataset as Public, DatasetDefinition, EvalDefinition, 
 import { call } from "./host";
 import { native, type Site } from "./native";
 import { assetPath } from "./paths";
-import { callable, wrongType } from "./validate";
+import { callable, setRow, wrongType } from "./validate";
 
 export interface Definition extends EvalDefinition {
   site?: Site;
@@ -35,7 +35,7 @@ export class Dataset implements Public {
   test(t: TestContext, index: number): unknown {
     const { path, format } = this.#file;
     const { rows } = call<{ rows: [never] }>("asset", { op: "rows", path, format, index, limit: 1 });
-    return this.#definition.test(t, rows[0], index);
+    return this.#definition.test(t, setRow(rows[0]), index);
   }
 }
 

@@ -1,4 +1,4 @@
-import { call, HostError } from "./host";
+import { call, HostError, oldestOperation } from "./host";
 import { inspect } from "./inspect";
 import { bundleName, lineOf, locationOf, native, type Site } from "./native";
 
@@ -34,6 +34,12 @@ function absenceHint(message: string): string {
     case "__dirname":
     case "__filename":
       return ": use import.meta.dirname or import.meta.filename";
+    case "defineEval":
+    case "defineDataset":
+      return ': import it from "wasmeval"';
+    case "expect":
+    case "assert":
+      return ': use t.check(value, matcher), with a matcher from "wasmeval/expect"';
     default:
       return "";
   }
@@ -42,6 +48,10 @@ function absenceHint(message: string): string {
 export function describe(error: unknown): string {
   if (!(error instanceof Error)) return `uncaught ${inspect(error)}`;
   if (error instanceof HostError || error.name === "Error") return error.message || "Error";
+  if (error instanceof TypeError && error.message === "not a function") {
+    // QuickJS does not say what was called.
+    return `TypeError: what is called here is not a function; ${oldestOperation() ? "is an await missing?" : "is it misspelt?"}`;
+  }
   return String(error) + (error instanceof ReferenceError ? absenceHint(error.message) : "");
 }
 

@@ -5,11 +5,19 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof value === "object" && value !== null && typeof (value as PromiseLike<unknown>).then === "function";
 }
 
+/** The row of the data set that this attempt tests. */
+let row: unknown;
+
+export function setRow<T>(tested: T): T {
+  return (row = tested);
+}
+
 export function wrongType(what: string, wanted: string, value: unknown): TypeError {
   let found: string = typeof value === "object" ? "an object" : `a ${typeof value}`;
   if (value === undefined || value === null || typeof value === "number") found = String(value);
   else if (Array.isArray(value)) found = "an array";
   else if (isThenable(value)) found = "a promise; is an await missing?";
+  if (value === undefined && typeof row === "object" && row !== null) found += `; the row has: ${Object.keys(row).slice(0, 20).join(", ")}`;
   return new TypeError(`${what} must be ${wanted}, not ${found}`);
 }
 

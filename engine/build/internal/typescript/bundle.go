@@ -273,6 +273,8 @@ func buildError(messages []api.Message) error {
 			advice = useProvided
 		} else if len(message.Notes) > 0 && strings.HasPrefix(message.Notes[0].Text, "Did you mean") {
 			advice = message.Notes[0].Text
+		} else {
+			advice = suggestExport(line)
 		}
 		if hint == "" {
 			hint = advice

@@ -3,9 +3,11 @@ package typescript
 import (
 	"bytes"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/wasmeval/wasmeval/guest-sdk/ts"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
@@ -65,6 +67,30 @@ func provided(specifier string) (string, error) {
 		hint = "an agent runs outside the pack: pass its file as --agent node:FILE"
 	}
 	return "", fault.New(fault.Usage, "an eval cannot import %q", specifier).WithHint("%s", hint)
+}
+
+// suggestExport is the hint for an error that says that the SDK lacks an export, and "" for any other.
+func suggestExport(message string) string {
+	missing := regexp.MustCompile(`No matching export in "wasmeval([/a-z]*)" for import "(.+)"$`).FindStringSubmatch(message)
+	if missing == nil {
+		return ""
+	}
+	for subpath := range sdkModules {
+		if slices.Contains(exportsOf(subpath), missing[2]) {
+			return `import it from "wasmeval` + subpath + `"`
+		}
+	}
+	return fault.Suggest(missing[2], exportsOf(missing[1]))
+}
+
+func exportsOf(subpath string) (names []string) {
+	text, _ := ts.Source.ReadFile("src/" + sdkModules[subpath] + ".ts") // The SDK is embedded.
+	for _, export := range regexp.MustCompile(`(?m)^export (?:(?:async )?function (\w+)|\{ (.+?) \})`).FindAllStringSubmatch(string(text), -1) {
+		for item := range strings.SplitSeq(export[1]+export[2], ", ") {
+			names = append(names, item[strings.LastIndexByte(item, ' ')+1:])
+		}
+	}
+	return names
 }
 
 // missingFromNode explains an import of one of Node's modules, and is nil for any other.

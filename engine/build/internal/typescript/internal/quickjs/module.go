@@ -19,14 +19,32 @@ const (
 	BundleAsset  = ".wasmeval/evals.js"
 )
 
+// QuickJS gives no place for an invalid RegExp literal. It ends the shortest start of
+// the bundle that fails without one; "@" keeps a start that parses from running.
 const bootScript = `((host) => {
-  const load = (path) => host.evaluate(host.asset(JSON.stringify({ op: "read", path })).content ?? "", path);
+  const bundle = "` + BundleAsset + `";
+  const read = (path) => host.asset(JSON.stringify({ op: "read", path })).content ?? "";
+  const frameOf = (error) => error.stack.split("\n").find((frame) => frame.includes(bundle));
+  const findRegExp = (source) => {
+    let good = 0, bad = source.length;
+    while (bad - good > 1) {
+      const length = (good + bad) >> 1;
+      try {
+        host.evaluate(source.slice(0, length) + "\n@", bundle);
+      } catch (error) {
+        if (frameOf(error)) good = length;
+        else bad = length;
+      }
+    }
+    const lines = source.slice(0, bad).split("\n");
+    return "    at the RegExp (" + bundle + ":" + lines.length + ":" + lines.at(-1).length + ")";
+  };
   let loading;
   try {
-    load("` + GlobalsAsset + `");
-    loading = load("` + BundleAsset + `");
+    host.evaluate(read("` + GlobalsAsset + `"), "` + GlobalsAsset + `");
+    loading = host.evaluate(read(bundle), bundle);
   } catch (error) {
-    const stack = error.stack.split("\n").find((frame) => frame.includes("` + BundleAsset + `"));
+    const stack = frameOf(error) ?? (error instanceof SyntaxError ? findRegExp(read(bundle)) : undefined);
     host.check(JSON.stringify({ op: "error", message: String(error), stack }));
     throw error;
   }
