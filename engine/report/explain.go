@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -130,8 +131,17 @@ func grading(assertion *record.Assertion) string {
 
 func (p *page) fault(indent int, err *fault.Error) {
 	p.field(indent, "error", yellow, errorText(err))
-	p.field(indent, "stack", dim, err.Stack)
+	p.field(indent, "stack", dim, frames(err.Stack))
 	p.field(indent, "hint", bold, err.Hint)
+}
+
+// frames sets a stack's lines flush, and drops the repeats of a recursion.
+func frames(stack string) string {
+	lines := strings.Split(stack, "\n")
+	for i := range lines {
+		lines[i] = strings.TrimPrefix(lines[i], "    ")
+	}
+	return strings.Join(slices.Compact(lines), "\n")
 }
 
 func errorText(err *fault.Error) string { return string(err.Code) + ": " + err.Message }

@@ -37,6 +37,23 @@ func figures(summary *stats.Summary) [][]figure {
 	return slices.DeleteFunc(sections, func(section []figure) bool { return len(section) == 0 })
 }
 
+// briefFigures is figures for a terminal, where a line of totals follows. It leaves
+// out what that line says for one agent, and counts that are 0 for every agent.
+func briefFigures(summary *stats.Summary) [][]figure {
+	sections := figures(summary)
+	if len(summary.Agents) == 1 {
+		sections = [][]figure{slices.Concat(sections[1:]...)}
+	}
+	for i := range sections {
+		sections[i] = slices.DeleteFunc(sections[i], figure.isEmpty)
+	}
+	return slices.DeleteFunc(sections, func(section []figure) bool { return len(section) == 0 })
+}
+
+func (f figure) isEmpty() bool {
+	return !slices.ContainsFunc(f.cells, func(c cell) bool { return c.value != "0" && c.value != undefined })
+}
+
 type agentColumns []stats.Agent
 
 // add appends a row, unless no agent has a value for it.

@@ -42,8 +42,10 @@ func (p *page) summary(summary *stats.Summary, width int) {
 	if summary.Biased {
 		p.line(0, p.paint.in(yellow, earlyExit(summary)))
 	}
-	p.line(0, p.paint.in(dim, intervalNote))
-	p.line(0)
+	if summary.Counts.Passed+summary.Counts.Failed > 0 {
+		p.line(0, p.paint.in(dim, intervalNote))
+		p.line(0)
+	}
 }
 
 // flaky describes the first few flaky evals.
@@ -87,7 +89,10 @@ type column struct {
 
 // table draws agents side by side, in as many bands as the width needs.
 func (p *page) table(summary *stats.Summary, width int) {
-	sections := figures(summary)
+	sections := briefFigures(summary)
+	if len(sections) == 0 {
+		return
+	}
 	labels := 0
 	all := make([]column, len(summary.Agents))
 	for i, agent := range summary.Agents {
@@ -124,7 +129,9 @@ func (p *page) band(sections [][]figure, labels int, band []column) {
 	}
 	p.line(2, strings.TrimRight(names, " "))
 	for _, section := range sections {
-		p.line(2, p.paint.in(dim, strings.Repeat("─", rule)))
+		if len(sections) > 1 {
+			p.line(2, p.paint.in(dim, strings.Repeat("─", rule)))
+		}
 		for _, row := range section {
 			line := row.title() + spaces(labels-columns(row.title()))
 			for _, c := range band {
@@ -150,7 +157,7 @@ func totals(summary *stats.Summary, paint palette) string {
 	return text
 }
 
-func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir string, cluster bool) {
+func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir, problemID string, cluster bool) {
 	line := totals(summary, p.paint)
 	if elapsed > 0 {
 		line += p.paint.in(dim, " in "+duration(elapsed))
@@ -160,8 +167,12 @@ func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir str
 		return
 	}
 	run := ShellWord(runDir)
-	p.line(2, p.paint.in(dim, "list  "), "wasmeval show "+run, p.paint.in(dim, "# add an id for its transcript"))
-	p.line(2, p.paint.in(dim, "browse"), "wasmeval view "+run)
+	if problemID != "" {
+		p.line(2, p.paint.in(dim, "read  "), "wasmeval show "+run+" "+ShellWord(problemID))
+	}
+	if summary.Counts.Finished() > 0 {
+		p.line(2, p.paint.in(dim, "browse"), "wasmeval view "+run)
+	}
 	overBudget := slices.ContainsFunc(summary.Agents, func(agent stats.Agent) bool { return agent.Errors[string(fault.Budget)] > 0 })
 	switch {
 	case cluster && summary.Counts.Unrun > 0:

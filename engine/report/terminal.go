@@ -49,9 +49,11 @@ type Terminal struct {
 	onScreen string
 	// afterBlock means that the last thing printed ended in a blank line.
 	afterBlock bool
-	folder     folder
-	stop       func()
-	err        error
+	// problemID is that of the first attempt that failed or errored.
+	problemID string
+	folder    folder
+	stop      func()
+	err       error
 }
 
 // NewTerminal returns a Terminal that has printed nothing.
@@ -198,7 +200,7 @@ func (t *Terminal) Summary(summary *stats.Summary, runDir string) {
 		if !t.progress.started.IsZero() {
 			elapsed = time.Since(t.progress.started)
 		}
-		p.verdict(summary, elapsed, runDir, t.options.Cluster)
+		p.verdict(summary, elapsed, runDir, t.problemID, t.options.Cluster)
 	})
 }
 
@@ -239,6 +241,9 @@ func (t *Terminal) width() int {
 }
 
 func (t *Terminal) title(p *page, result *record.Result, note string) {
+	if t.problemID == "" && isProblem(result) {
+		t.problemID = result.ID
+	}
 	symbol, s := mark(result.Outcome)
 	id, agent := inline(result.ID), ""
 	if isProblem(result) {

@@ -64,14 +64,18 @@ func TestAgentsThatDoNotFitGoBelow(t *testing.T) {
 	for i := range 6 {
 		header.Agents = append(header.Agents, store.Subject{Name: fmt.Sprint("openai:some-model-", i)})
 	}
+	tally := stats.NewCollector(header)
+	for i, agent := range header.Agents {
+		tally.Add(&record.Result{Seq: i, ID: "a", Agent: agent.Name, Attempt: 1, Outcome: record.Passed})
+	}
 	var out bytes.Buffer
-	report.NewTerminal(&out, io.Discard, report.TerminalOptions{Width: func() int { return 80 }}).Summary(stats.NewCollector(header).Summary(), "my runs/1")
+	report.NewTerminal(&out, io.Discard, report.TerminalOptions{Width: func() int { return 80 }}).Summary(tally.Summary(), "my runs/1")
 	for line := range strings.Lines(out.String()) {
 		if len([]rune(line)) > 81 {
 			t.Errorf("too wide: %s", line)
 		}
 	}
-	if got := out.String(); strings.Count(got, "pass rate") != 2 || strings.Count(got, "some-model") != 6 || !strings.Contains(got, "view 'my runs/1'") {
+	if got := out.String(); strings.Count(got, "pass rate") != 3 || strings.Count(got, "some-model") != 6 || !strings.Contains(got, "view 'my runs/1'") {
 		t.Error(got)
 	}
 }

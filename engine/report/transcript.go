@@ -117,7 +117,7 @@ func (p *page) judgement(effect record.Effect) {
 	}
 	p.field(2, "judge", magenta, asked)
 	if effect.Error == nil {
-		p.field(2, "verdict", plain, fmt.Sprintf("%.4g: %s", verdict.Score, verdict.Reasons))
+		p.field(2, "verdict", plain, strings.TrimSuffix(fmt.Sprintf("%.4g: %s", verdict.Score, verdict.Reasons), ": "))
 	}
 }
 
