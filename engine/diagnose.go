@@ -127,7 +127,10 @@ func distinct(words []string) []string {
 }
 
 func checkCache(dir string) (string, error) {
-	err := os.MkdirAll(dir, 0o700)
+	err := errors.New("there is no home folder to keep a cache in")
+	if dir != "" {
+		err = os.MkdirAll(dir, 0o700)
+	}
 	var probe string
 	if err == nil {
 		probe, err = os.MkdirTemp(dir, "probe-")
@@ -165,8 +168,11 @@ func askTool(ctx context.Context, purpose, program string, args ...string) (stri
 	// In a stranger's folder, a toolchain file could choose the program that answers.
 	command.Dir = string(filepath.Separator)
 	output, err := command.Output()
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", fault.New(fault.Usage, "%s is not on PATH", program).WithHint("install it %s", purpose)
+	}
 	if err != nil {
-		return "", fault.New(fault.Usage, "%s does not run", program).WithHint("install it %s", purpose)
+		return "", fault.New(fault.Usage, "%s does not run: %w", program, err).WithHint("repair it %s", purpose)
 	}
 	return strings.TrimPrefix(string(bytes.TrimSpace(output)), "go version "), nil
 }

@@ -73,7 +73,7 @@ func readSource(ctx context.Context, source string, options LoadOptions) (data [
 	}
 	if data, err = pack.Read(source); errors.Is(err, fs.ErrNotExist) {
 		return nil, "", "", fault.New(fault.Usage, "%s does not exist", source).
-			WithHint("name a .wasm pack, a project folder, an eval file, an https URL or oci://…; `wasmeval init DIR` starts a project")
+			WithHint("name a project folder, an eval file, a .wasm pack, an https URL or oci://…; ids come after it, as in `wasmeval run . ID`")
 	}
 	return data, source, filepath.Base(source), fault.Within(source, err)
 }

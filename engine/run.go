@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/wasmeval/wasmeval/engine/pack"
 	"github.com/wasmeval/wasmeval/engine/stats"
 	"github.com/wasmeval/wasmeval/engine/store"
+	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/record"
 )
 
@@ -55,7 +57,8 @@ func createRun(loaded *pack.Pack, header store.Header, options Options) (writer 
 		writer, err = store.Create(dir, header, loaded)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("making the run folder: %w", err)
+		failure := fault.From(fmt.Errorf("making the run folder: %w", err), fault.Usage)
+		return nil, failure.WithHint("%s", cmp.Or(failure.Hint, "put the run elsewhere with --out"))
 	}
 	return writer, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -129,6 +130,11 @@ func (w *world) preflight(ctx context.Context, loaded *pack.Pack, attempts *plan
 			defer cancel()
 			err = judge.Preflight(ctx, grader)
 		}
-		return fault.Within("judge "+name, err)
+		if err == nil {
+			return nil
+		}
+		named := *fault.From(err, fault.Usage)
+		named.Message = "judge " + name + ": " + strings.TrimPrefix(named.Message, "judge: ")
+		return &named
 	})
 }

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -140,12 +141,18 @@ func (s *assetSet) supply(name, file string, compiled *guest.Compiled, globs []s
 
 func (s *assetSet) missing(ref guest.Ref) error {
 	problem, hint := "does not exist", "supply it with --asset "+ref.Path+"=FILE"
-	if _, err := os.Lstat(filepath.Join(s.project.Root, ref.Path)); !fs.ValidPath(ref.Path) {
+	_, err := os.Lstat(filepath.Join(s.project.Root, ref.Path))
+	_, errAbove := os.Lstat(filepath.Join(s.project.Root, "..", ref.Path))
+	if fromSource := path.Join(path.Dir(ref.From), ref.Path); err != nil && len(s.named(fromSource)) > 0 {
+		hint = fmt.Sprintf("paths start at the project's folder, so write %q", fromSource)
+	} else if !fs.ValidPath(ref.Path) {
 		problem, hint = "is outside the project", "move it into the project"
 	} else if hasSecretPart(ref.Path) {
 		problem, hint = secretReason, "if it is not one, rename it"
 	} else if err == nil {
 		problem, hint = "cannot be packed: it is empty, is a dependency, or links out of the project", "copy it into the project, or "+hint
+	} else if errAbove == nil && filepath.Base(s.project.Root) == evalsDir {
+		hint = "the project seems to be the folder above " + evalsDir + ", so name that"
 	} else if near := fault.Suggest(ref.Path, s.project.Files); strings.HasSuffix(near, "?") {
 		hint = near + " Or " + hint
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,7 +52,28 @@ func unknownAgent(word string, names []string) error {
 	if near := fault.Suggest(kind, choices); strings.HasSuffix(near, "?") {
 		return err.WithHint("%s", near)
 	}
+	if meant := meantSpec(agent.SafeSpec(word)); meant != "" {
+		return err.WithHint("did you mean %q?", meant)
+	}
 	return err.WithHint("give %s, or a name from a trusted %s", specsHint, FileName)
+}
+
+// meantSpec completes an address, a model or a script that was given without its kind.
+func meantSpec(word string) string {
+	for _, guess := range [][2]string{
+		{`^((localhost|[\w.-]+:\d+)(/.*)?)$`, "http://$1"},
+		{`^(openai|anthropic)/(.+)$`, "$1:$2"},
+		{`^(gpt-.+|o\d.*)$`, "openai:$1"},
+		{`^(claude-.+)$`, "anthropic:$1"},
+		{`^(\S+\.py)$`, "exec:python3 $1"},
+		{`^(\S+\.m?[jt]s)$`, "node:$1"},
+		{`^(\S+\.(jsonl?|csv))$`, "recorded:$1"},
+	} {
+		if pattern := regexp.MustCompile(guess[0]); pattern.MatchString(word) {
+			return pattern.ReplaceAllString(word, guess[1])
+		}
+	}
+	return ""
 }
 
 // FindAgent looks up a name or a spec. Relative paths in a spec start at dir.

@@ -77,7 +77,7 @@ func New(listing *pack.Listing, selection Selection, columns, runs int, shard Sh
 	}
 	if unused := slices.Index(used, false); unused >= 0 {
 		return nil, fault.New(fault.Usage, "no eval has the id or prefix %q", prefixes[unused]).
-			WithHint("%s", fault.Suggest(prefixes[unused], idPrefixes(listing)))
+			WithHint("%s", suggestID(listing, prefixes[unused]))
 	}
 	if p.evals == 0 {
 		return nil, nothingSelected(listing, selection)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -63,14 +64,18 @@ func rank(part string) int {
 
 const mostSuggestions = 10_000
 
-func idPrefixes(listing *pack.Listing) []string {
+func suggestID(listing *pack.Listing, prefix string) string {
 	prefixes := map[string]bool{}
 	for i := 0; i < len(listing.Evals) && len(prefixes) < mostSuggestions; i++ {
 		id := listing.Evals[i].ID
 		first, _, _ := strings.Cut(id, "/")
 		prefixes[id], prefixes[first] = true, true
 	}
-	return slices.Sorted(maps.Keys(prefixes))
+	if file, _, isFile := strings.Cut(prefix, ".eval.ts"); isFile {
+		id := file[max(strings.LastIndex(file, "evals/"), 0):]
+		return fmt.Sprintf("name the project, and then ids in place of files, as in `wasmeval run . %s`", strings.TrimPrefix(id, "evals/"))
+	}
+	return fault.Suggest(prefix, slices.Sorted(maps.Keys(prefixes)))
 }
 
 func nothingSelected(listing *pack.Listing, selection Selection) error {

@@ -20,7 +20,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 	if after, _ := os.ReadFile(config); string(after) != "agent: demo\n" {
 		t.Errorf("the config became %q", after)
 	}
-	created := []string{".gitignore", "data/phrases.csv", "evals/main.go", "go.mod"}
+	created := []string{".gitignore", "data/names.csv", "evals/main.go", "go.mod"}
 	if project.Fresh || !slices.Equal(project.Kept, []string{"wasmeval.yaml"}) || !slices.Equal(project.Created, created) {
 		t.Errorf("got %+v", project)
 	}

@@ -32,6 +32,7 @@ func NewDir(root string, now time.Time) (string, error) {
 	if err := os.MkdirAll(parent, 0o777); err != nil {
 		return "", err
 	}
+	keepOutOfGit(filepath.Dir(parent))
 	stamp := now.UTC().Format("20060102-150405")
 	for name, tries := stamp, 1; ; tries++ {
 		dir := filepath.Join(parent, name)
@@ -39,6 +40,14 @@ func NewDir(root string, now time.Time) (string, error) {
 			return dir, err
 		}
 		name = fmt.Sprintf("%s-%03d", stamp, tries)
+	}
+}
+
+// keepOutOfGit is a courtesy, since runs hold transcripts, so it may fail.
+func keepOutOfGit(dir string) {
+	if file, err := os.OpenFile(filepath.Join(dir, ".gitignore"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
+		_, _ = file.WriteString("*\n")
+		_ = file.Close()
 	}
 }
 

@@ -166,6 +166,10 @@ func (n Name) Parse(text string) (uint64, error) {
 	case size:
 		value, err = humanize.ParseBytes(text)
 		example = "a size such as 512MiB"
+		// Whoever writes 512 means megabytes, as no guest fits in a page.
+		if isMemory := n == Memory || n == SandboxMemory; isMemory && value > 0 && value < 64<<10 && strings.Trim(text, "0123456789") == "" {
+			err = strconv.ErrRange
+		}
 	default:
 		var number float64
 		number, err = strconv.ParseFloat(strings.NewReplacer(",", "", "_", "").Replace(text), 64)

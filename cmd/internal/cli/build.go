@@ -16,12 +16,12 @@ func (a *app) buildCommand() *cobra.Command {
 	var f requestFlags
 	var out string
 	command := &cobra.Command{
-		Use:   "build SOURCE",
+		Use:   "build [SOURCE]",
 		Short: "Make a .wasm pack from a project",
-		Long:  "Make a .wasm pack from a project. For Go and Rust this runs the toolchain on the project's code.",
-		Args:  expectArgs(1, 1),
+		Long:  "Make a .wasm pack from a project.\nFor Go and Rust this runs the toolchain on the project's code.",
+		Args:  expectArgs(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			built, _, err := a.load(command.Context(), args[0], &f, true)
+			built, _, err := a.load(command.Context(), argOr(args, 0, "."), &f, true)
 			if err != nil {
 				return err
 			}

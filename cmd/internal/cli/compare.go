@@ -19,18 +19,18 @@ func (a *app) compareCommand() *cobra.Command {
 	var asJSON, all bool
 	var failOn gate
 	command := &cobra.Command{
-		Use:   "compare RUN_A RUN_B",
+		Use:   "compare [RUN_A [RUN_B]]",
 		Short: "Pair two runs by eval, and list regressions and fixes",
 		Long: `Pair two runs by eval. List regressions and fixes, and estimate the change in pass rate from A to B.
-Agents are paired by name; a run's only agent is otherwise compared with each agent of the other.
+A is the previous run and B the latest, unless they are named. Agents are paired by name; a run's only agent is otherwise compared with each agent of the other.
 
 With --fail-on, exits with 1 if the gate trips, and with 2 if B has errored or unrun attempts or no eval was scored in both.`,
 		Example: "  wasmeval compare baseline latest --fail-on regression\n  wasmeval compare latest latest --agent-a small --agent-b large",
-		Args:    expectArgs(2, 2),
+		Args:    expectArgs(0, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
 			var dirs [2]string
 			var tallies [2]*stats.Collector
-			for i, name := range args {
+			for i, name := range []string{argOr(args, 0, previousRun), argOr(args, 1, latestRun)} {
 				run, err := openRun(name)
 				if err != nil {
 					return err

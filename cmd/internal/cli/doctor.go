@@ -12,12 +12,12 @@ func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [DIR]",
 		Short: "Check agents, judges, toolchains, the sandbox and the cache",
-		Long: `Check the agents and judges that are given or, by default, all in the config. Each model
-gets one short prompt. Exits with 2 if one of them, or the cache, does not work;
-toolchains and the sandbox are needed only by some packs.`,
+		Long: `Check the agents and judges that are given or, by default, all in the config.
+Each model gets one short prompt. Exits with 2 if one of them, or the cache,
+does not work; toolchains and the sandbox are needed only by some packs.`,
 		Args: expectArgs(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			found, err := a.settingsFor(append(args, "")[0], &f)
+			found, err := a.settingsFor(argOr(args, 0, ""), &f)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,8 @@ toolchains and the sandbox are needed only by some packs.`,
 		},
 	}
 	command.Flags().StringArrayVarP(&f.Agents, "agent", "a", nil, "check this `SPEC`, or name from the config")
-	f.addGrading(command.Flags())
+	command.Flags().StringVar(&f.Judge, "judge", "", "check this judge: a `SPEC`, or name from the config")
+	f.addSandbox(command.Flags())
 	f.addConfig(command.Flags())
 	return command
 }

@@ -65,8 +65,12 @@ func (a *app) dryRun(loaded *pack.Pack, options engine.Options, asJSON bool) err
 }
 
 func describeSubject(subject store.Subject) string {
-	if subject.Spec == subject.Name || subject.Spec == "" {
+	spec := subject.Spec
+	if subject.Model != "" && !strings.HasSuffix(spec, ":"+subject.Model) {
+		spec += " with the model " + subject.Model
+	}
+	if spec == subject.Name || subject.Spec == "" {
 		return subject.Name
 	}
-	return subject.Name + " (" + subject.Spec + ")"
+	return subject.Name + " (" + spec + ")"
 }

@@ -34,6 +34,12 @@ func (f *requestFlags) addAgents(flags *pflag.FlagSet) {
 	flags.StringVarP(&f.Experiment, "experiment", "e", "", "run the experiment of this `NAME` in the config")
 }
 
+// choose takes the prefixes from [SOURCE [ID_PREFIX…]], and returns the source.
+func (f *requestFlags) choose(args []string) (source string) {
+	f.Selection.Prefixes = args[min(len(args), 1):]
+	return argOr(args, 0, ".")
+}
+
 func (f *requestFlags) addSelection(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&f.Selection.Tags, "tag", "t", nil, "only evals with this `TAG`; repeat to need several")
 }
@@ -50,8 +56,13 @@ func (f *requestFlags) addPlan(flags *pflag.FlagSet) {
 }
 
 func (f *requestFlags) addGrading(flags *pflag.FlagSet) {
-	flags.StringVar(&f.Judge, "judge", "", "the model that grades, as a `SPEC` or a name from the config; skip skips judged attempts")
+	flags.StringVar(&f.Judge, "judge", "", "the model that grades, as a `SPEC` or a name from the config; \"skip\" skips judged attempts")
 	flags.BoolVar(&f.Strict, "strict", false, "fail attempts that miss a soft threshold")
+	f.addSandbox(flags)
+	f.addKeys(flags)
+}
+
+func (f *requestFlags) addSandbox(flags *pflag.FlagSet) {
 	flags.Func("allow", "grant a `CAPABILITY`: sandbox or network", func(text string) error {
 		for name := range strings.SplitSeq(text, ",") {
 			f.Allow = append(f.Allow, limits.Capability(name))
@@ -60,7 +71,6 @@ func (f *requestFlags) addGrading(flags *pflag.FlagSet) {
 	})
 	flags.StringVar(&f.Sandbox.Backend, "sandbox", "", "the sandbox `BACKEND`: auto, bubblewrap, docker or podman")
 	flags.StringVar(&f.Sandbox.Image, "sandbox-image", "", "the `IMAGE` for a container sandbox")
-	f.addKeys(flags)
 }
 
 func (f *requestFlags) addKeys(flags *pflag.FlagSet) {

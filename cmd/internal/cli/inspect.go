@@ -42,15 +42,16 @@ func (a *app) inspectCommand() *cobra.Command {
 	var f requestFlags
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "inspect SOURCE",
+		Use:   "inspect [SOURCE]",
 		Short: "Show who signed a pack, what is in it, and what it asks for",
-		Args:  expectArgs(1, 1),
+		Args:  expectArgs(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			loaded, found, err := a.load(command.Context(), args[0], &f, false)
+			source := argOr(args, 0, ".")
+			loaded, found, err := a.load(command.Context(), source, &f, false)
 			if err != nil {
 				return err
 			}
-			read := labelOf(loaded, args[0])
+			read := labelOf(loaded, source)
 			if asJSON {
 				return report.WriteJSON(a.Stdout, read)
 			}

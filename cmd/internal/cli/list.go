@@ -26,15 +26,14 @@ func (a *app) listCommand() *cobra.Command {
 	var f requestFlags
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "list SOURCE [ID_PREFIX…]",
+		Use:   "list [SOURCE [ID_PREFIX…]]",
 		Short: "List a pack's evals",
-		Args:  expectArgs(1, -1),
+		Args:  expectArgs(0, -1),
 		RunE: func(command *cobra.Command, args []string) error {
-			loaded, _, err := a.load(command.Context(), args[0], &f, false)
+			loaded, _, err := a.load(command.Context(), f.choose(args), &f, false)
 			if err != nil {
 				return err
 			}
-			f.Selection.Prefixes = args[1:]
 			selected, err := plan.New(&loaded.Manifest.Listing, f.Selection, 1, 1, plan.Shard{})
 			if err != nil {
 				return err

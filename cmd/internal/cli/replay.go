@@ -25,15 +25,15 @@ func (a *app) replayCommand() *cobra.Command {
 	var asJSON bool
 	options := engine.ReplayOptions{}
 	command := &cobra.Command{
-		Use:   "replay RUN",
+		Use:   "replay [RUN]",
 		Short: "Execute a run again from its journal, and check every verdict",
 		Long: `Execute a run again from its journal, with no agent, judge, sandbox, key or network,
 and check its host calls, fuel, assertions and outcomes.
 
 Exits with 0 if everything reproduces, whatever the verdicts, and 1 if not.`,
-		Args: expectArgs(1, 1),
+		Args: expectArgs(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			run, err := openRun(args[0])
+			run, err := openRun(argOr(args, 0, latestRun))
 			if err == nil {
 				err = a.allowLimits(run, f.Limits)
 			}

@@ -10,18 +10,18 @@ func (a *app) rescoreCommand() *cobra.Command {
 	var f requestFlags
 	var output outputFlags
 	command := &cobra.Command{
-		Use:   "rescore RUN SOURCE",
+		Use:   "rescore [RUN [SOURCE]]",
 		Short: "Grade a run's transcripts with an edited pack, without calling the agent",
 		Long: `Grade a run's transcripts with an edited pack, into a new run, without calling the agent.
 An attempt that now sends something else is errored, with the code "diverged".
 Judges' verdicts are reused where the question and the judge are the same; new questions need --judge.`,
-		Args: expectArgs(2, 2),
+		Args: expectArgs(0, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			run, err := openRun(args[0])
+			run, err := openRun(argOr(args, 0, latestRun))
 			if err != nil {
 				return err
 			}
-			loaded, found, err := a.load(command.Context(), args[1], &f, false)
+			loaded, found, err := a.load(command.Context(), argOr(args, 1, "."), &f, false)
 			if err != nil {
 				return err
 			}

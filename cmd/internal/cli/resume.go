@@ -18,13 +18,13 @@ func (a *app) resumeCommand() *cobra.Command {
 	var output outputFlags
 	var errored bool
 	command := &cobra.Command{
-		Use:   "resume RUN",
+		Use:   "resume [RUN]",
 		Short: "Run what an interrupted run lacks",
 		Long: `Run what an interrupted run lacks, with the pack, agents and limits that it began with.
 The budget and the token ceiling cover the whole run, and may be raised.`,
-		Args: expectArgs(1, 1),
+		Args: expectArgs(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			run, err := openRun(args[0])
+			run, err := openRun(argOr(args, 0, latestRun))
 			if err != nil {
 				return err
 			}

@@ -41,6 +41,9 @@ func Main(process Process) int {
 	addGroup(root, "Write and run evals:", a.initCommand(), a.runCommand(), a.listCommand(), a.doctorCommand(), a.trustCommand())
 	addGroup(root, "Read and check results:", a.showCommand(), a.viewCommand(), a.compareCommand(), a.reportCommand(), a.replayCommand(), a.resumeCommand(), a.rescoreCommand(), a.mergeCommand())
 	addGroup(root, "Share packs:", a.buildCommand(), a.inspectCommand(), a.keygenCommand(), a.signCommand(), a.verifyCommand(), a.pushCommand(), a.pullCommand())
+	root.AddCommand(&cobra.Command{Use: "version", Hidden: true, Args: expectArgs(0, 0), RunE: func(*cobra.Command, []string) error {
+		return a.say("wasmeval version %s", root.Version)
+	}})
 	return a.execute(root)
 }
 
@@ -61,6 +64,9 @@ func (a *app) execute(root *cobra.Command) int {
 	root.SetFlagErrorFunc(explainFlagError)
 	if len(a.Args) > 0 && strings.HasPrefix(a.Args[0], cobra.ShellCompRequestCmd) {
 		a.addCompletions(root)
+	}
+	if width := terminalWidth(a.Stdout); width > 0 {
+		root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", width)))
 	}
 	err := root.ExecuteContext(a.Context)
 	if err == nil {
@@ -99,6 +105,14 @@ func expectArgs(least, most int) cobra.PositionalArgs {
 		}
 		return fault.New(fault.Usage, "usage: %s", command.UseLine()).WithHint("see `%s --help`", command.CommandPath())
 	}
+}
+
+// argOr returns an argument that may have been left out.
+func argOr(args []string, index int, absent string) string {
+	if index < len(args) {
+		return args[index]
+	}
+	return absent
 }
 
 func (a *app) printError(err error) {

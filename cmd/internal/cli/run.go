@@ -24,26 +24,27 @@ type runFlags struct {
 func (a *app) runCommand() *cobra.Command {
 	var f runFlags
 	command := &cobra.Command{
-		Use:   "run SOURCE [ID_PREFIX…]",
+		Use:   "run [SOURCE [ID_PREFIX…]]",
 		Short: "Run a pack's evals against one or more agents",
 		Long: `Run a pack's evals against one or more agents.
 
-SOURCE is a .wasm pack, a project folder, one eval file, an https URL or oci://….
-SPEC is echo, demo, recorded:FILE, openai:MODEL, responses:MODEL, anthropic:MODEL,
-a URL, exec:COMMAND, ai-sdk:URL, node:FILE, claude-code or codex.
+SOURCE is a project folder (by default, this one), one eval file, a .wasm pack,
+an https URL or oci://…. SPEC is echo, demo, recorded:FILE, openai:MODEL,
+responses:MODEL, anthropic:MODEL, a URL, exec:COMMAND, ai-sdk:URL, node:FILE,
+claude-code or codex.
 
 Exits with 0 if every attempt passed or was skipped, 1 if some failed, 2 if some
 errored or were not run, and 130 if interrupted.`,
-		Example: `  wasmeval run evals/starter --agent echo
-  wasmeval run . refunds --agent openai:gpt-5-mini --agent anthropic:claude-haiku-4-5 --runs 5
-  wasmeval run pack.wasm --agent http://localhost:8000/chat --judge openai:gpt-5-mini --budget 2`,
-		Args: expectArgs(1, -1),
+		Example: `  wasmeval run --agent demo --watch
+  wasmeval run . refunds -a openai:gpt-5-mini -a openai:gpt-5 --runs 5
+  wasmeval run pack.wasm -a http://localhost:8000 --judge openai:gpt-5-mini`,
+		Args: expectArgs(0, -1),
 		RunE: func(command *cobra.Command, args []string) error {
-			f.Selection.Prefixes = args[1:]
+			source := f.choose(args)
 			if f.watch {
-				return a.watch(command.Context(), args[0], &f)
+				return a.watch(command.Context(), source, &f)
 			}
-			loaded, found, err := a.load(command.Context(), args[0], &f.requestFlags, false)
+			loaded, found, err := a.load(command.Context(), source, &f.requestFlags, false)
 			if err != nil {
 				return err
 			}

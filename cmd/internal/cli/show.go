@@ -17,34 +17,65 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
-const latestRun = "latest"
+const (
+	latestRun   = "latest"
+	previousRun = "previous"
+)
 
-// openRun opens a run folder, or the newest under the working directory for "latest".
+// openRun opens a run folder or, for "latest" and "previous", one of the two newest under the working directory.
 func openRun(dir string) (*store.Run, error) {
 	run, err := store.Open(dir)
-	if err == nil || dir != latestRun {
+	age := slices.Index([]string{latestRun, previousRun}, dir)
+	if err == nil || age < 0 {
 		return run, err
 	}
 	dirs, err := store.List(".")
-	if err == nil && len(dirs) == 0 {
-		err = fault.New(fault.Usage, "there is no run in %s", store.RunsDir).WithHint("name a run folder, or make one with `wasmeval run`")
-	}
 	if err != nil {
 		return nil, err
 	}
-	return store.Open(dirs[0])
+	if age < len(dirs) {
+		return store.Open(dirs[age])
+	}
+	found := "no run"
+	if len(dirs) > 0 {
+		found = "only one run"
+	}
+	return nil, fault.New(fault.Usage, "there is %s in %s", found, store.RunsDir).WithHint("name a run folder, or make one with `wasmeval run`")
+}
+
+// chooseShown takes a lone argument that names no run for an id in the latest, if that has it.
+func chooseShown(args []string) (run *store.Run, id string, err error) {
+	if run, err = openRun(argOr(args, 0, latestRun)); err == nil || len(args) != 1 {
+		return run, argOr(args, 1, ""), err
+	}
+	if latest, latestErr := openRun(latestRun); latestErr == nil && plansEval(latest, args[0]) {
+		return latest, args[0], nil
+	}
+	return nil, "", err
+}
+
+func plansEval(run *store.Run, prefix string) bool {
+	attempts, err := run.Plan()
+	if err != nil {
+		return false
+	}
+	for eval := range attempts.EachEval() {
+		if plan.Selects(strings.TrimSuffix(prefix, "/"), eval.ID) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *app) showCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "show [RUN [ID]]",
+		Use:   "show [RUN] [ID]",
 		Short: "List a run's attempts, or show an eval's in full",
-		Long:  "List a run's attempts or, given an id or prefix, show those in full. RUN is a run folder, or \"latest\", the default.",
+		Long:  "List a run's attempts or, given an id or prefix, show those in full. RUN is a run folder, \"previous\", or \"latest\", the default.",
 		Args:  expectArgs(0, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			args = append(args, "", "")
-			run, err := openRun(cmp.Or(args[0], latestRun))
+			run, id, err := chooseShown(args)
 			if err != nil {
 				return err
 			}
@@ -54,10 +85,10 @@ func (a *app) showCommand() *cobra.Command {
 				terminal = a.terminal(a.Stdout, report.TerminalOptions{})
 				terminal.Reading(run.Header)
 			}
-			if args[1] == "" {
+			if id == "" {
 				err = showAll(run, out, terminal)
 			} else {
-				err = showSome(run, strings.TrimSuffix(args[1], "/"), out, terminal)
+				err = showSome(run, strings.TrimSuffix(id, "/"), out, terminal)
 			}
 			if terminal != nil {
 				err = cmp.Or(err, terminal.Err())
@@ -138,15 +169,15 @@ func (a *app) reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:       "report KIND [RUN]",
 		Short:     "Write a run as " + strings.Join(report.Kinds(), ", "),
+		Long:      "Write a report of a run, by default the latest. KIND is one of " + strings.Join(report.Kinds(), ", ") + ".",
 		Example:   `  wasmeval report markdown >> "$GITHUB_STEP_SUMMARY"` + "\n  wasmeval report csv my-run --out results.csv",
 		ValidArgs: report.Kinds(),
 		Args:      expectArgs(1, 2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			args = append(args, latestRun)
 			if !slices.Contains(report.Kinds(), args[0]) {
 				return fault.New(fault.Usage, "%q is not a kind of report", args[0]).WithHint("%s", fault.Suggest(args[0], report.Kinds()))
 			}
-			run, err := openRun(args[1])
+			run, err := openRun(argOr(args, 1, latestRun))
 			if err != nil {
 				return err
 			}
