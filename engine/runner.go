@@ -111,7 +111,7 @@ func (r *Runner) Execute(ctx context.Context, seqs iter.Seq[int], emit func(*rec
 			if err := r.world.ledger.Exhausted(); err != nil {
 				r.pacer.end(nil)
 				spent.Store(&err)
-				return nil
+				break
 			}
 			slot := r.Plan.Slot(seq)
 			attempt, err := r.executor.attempt(ctx, slot, r.world.around(slot))

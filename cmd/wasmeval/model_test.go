@@ -9,7 +9,8 @@ import (
 )
 
 // modelServer speaks Chat Completions. The model "judge" always says yes,
-// "hang" never answers, "slow" takes its time, and the rest echo the prompt.
+// "hang" never answers, "slow" takes its time, "blurts" tells its key, and the
+// rest echo the prompt.
 type modelServer struct {
 	*httptest.Server
 	agentCalls, judgeCalls atomic.Int64
@@ -41,6 +42,8 @@ func (s *modelServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case request.Model == "hang":
 		<-r.Context().Done()
+	case request.Model == "blurts":
+		reply = r.Header.Get("Authorization")
 	case request.Model == "slow":
 		time.Sleep(20 * time.Millisecond)
 	}

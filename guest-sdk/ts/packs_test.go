@@ -19,8 +19,11 @@ func TestExamplePacks(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"starter", "gsm8k", "tool-use", "approval", "extraction", "sessions"} {
 		t.Run(name, func(t *testing.T) {
-			_, attempts := run(t, examplePack(t, name), "--agent", "demo", "--strict")
+			folder, attempts := run(t, examplePack(t, name), "--agent", "demo", "--strict")
 			allPass(t, attempts)
+			if replayed := wasmeval(t, "replay", folder); replayed.exit != 0 {
+				t.Errorf("replay: %+v", replayed)
+			}
 
 			// Only the starter is meant to be passed by repeating the prompt.
 			_, attempts = run(t, examplePack(t, name), "--agent", "echo")

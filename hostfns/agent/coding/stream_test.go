@@ -77,6 +77,12 @@ func TestConclude(t *testing.T) {
 	wantError(t, err, fault.Agent, "npm install -g @openai/codex")
 }
 
+func TestAttachmentsAreNotDropped(t *testing.T) {
+	s := &session{agent: &codingAgent{cli: claudeCode()}}
+	_, err := s.Send(t.Context(), transcript.Input{Files: []transcript.File{{Filename: "a.png"}}})
+	wantError(t, err, fault.Agent, "takes no attachments")
+}
+
 func FuzzClaudeStream(f *testing.F) { fuzzStream(f, claudeCode(), claudeStream) }
 
 func FuzzCodexStream(f *testing.F) { fuzzStream(f, codex(), codexStream) }
