@@ -75,6 +75,9 @@ func Replay(ctx context.Context, run *store.Run, options ReplayOptions) (*Replay
 				if err != nil {
 					return err
 				}
+				if repeated.Error != nil && repeated.Error.Fatal {
+					return repeated.Error
+				}
 				difference = firstDifference(recorded, repeated, replayed.FuelCompared)
 			}
 			if difference == nil && damage != nil {

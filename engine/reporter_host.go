@@ -73,7 +73,7 @@ func runReporters(ctx context.Context, run *store.Run, attempts *plan.Plan, repo
 	next, stop := iter.Pull2(reportEvents(run, attempts, reporters))
 	defer stop()
 	host := &reporterHost{next: next, folder: folder, limits: bounds, tank: limits.NewTank(bounds)}
-	host.Init = hostfns.NewInit(hostfns.Config{Limits: bounds, Tank: host.tank, Assets: reporting.guest.Assets, Locate: loaded.Locate})
+	host.Init = hostfns.NewInit(ctx, hostfns.Config{Limits: bounds, Tank: host.tank, Assets: reporting.guest.Assets, Locate: loaded.Locate})
 
 	_, err = reporting.guest.Call(ctx, vm.Call{Export: vm.ReportExport, Input: []byte("{}"), Tank: host.tank, Host: host})
 	if log := strings.TrimRight(host.Log(), "\n"); log != "" {

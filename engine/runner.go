@@ -34,6 +34,9 @@ func Plan(loaded *pack.Pack, options Options) (*Preview, error) {
 }
 
 func previewOf(loaded *pack.Pack, setup *config.Setup, options Options) (*Preview, error) {
+	if err := loaded.Manifest.Within(setup.Limits); err != nil {
+		return nil, err
+	}
 	header := store.Header{
 		Wasmeval: Version(), Meter: meter.Version, Started: time.Now().UTC().Truncate(time.Millisecond),
 		Settings: setup.Settings, Shard: options.Shard, Project: options.Project, Invocation: options.Invocation,

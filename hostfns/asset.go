@@ -104,7 +104,7 @@ func (e *endpoint) readAsset(path string, binary bool) ([]byte, error) {
 
 func (e *endpoint) parseAsset(r *assetRequest) ([]byte, error) {
 	if r.Op == "parse" {
-		document, err := e.config.Assets.Document(r.Path, r.Format)
+		document, err := e.config.Assets.Document(e.ctx, r.Path, r.Format)
 		if err == nil {
 			err = e.admitBytes(len(document))
 		}
@@ -114,7 +114,7 @@ func (e *endpoint) parseAsset(r *assetRequest) ([]byte, error) {
 		e.reply = append(append(e.openReply("value"), document...), '}')
 		return e.reply, nil
 	}
-	rows, err := e.config.Assets.Rows(r.Path, r.Format)
+	rows, err := e.config.Assets.Rows(e.ctx, r.Path, r.Format)
 	switch {
 	case err != nil:
 		return nil, err

@@ -28,7 +28,6 @@ const (
 // awaited, so replies and fuel follow from the calls and the effects alone.
 type Attempt struct {
 	endpoint
-	ctx     context.Context
 	journal []record.Call
 	// heldBytes is the size of the record so far, and of what waits to be scored.
 	heldBytes uint64
@@ -66,7 +65,7 @@ type Attempt struct {
 
 // NewAttempt returns the host for one attempt. The caller must call Finish.
 func NewAttempt(ctx context.Context, config Config) *Attempt {
-	return &Attempt{endpoint: endpoint{config: config, reply: make([]byte, 0, 256)}, ctx: ctx, journal: make([]record.Call, 0, 6)}
+	return &Attempt{endpoint: endpoint{ctx: ctx, config: config, reply: make([]byte, 0, 256)}, journal: make([]record.Call, 0, 6)}
 }
 
 // Call serves one host call. The request is read only during the call, and the
@@ -122,6 +121,7 @@ func (a *Attempt) hold(size int) error {
 		return a.config.Limits.Exceeded(limits.RecordBytes)
 	}
 	a.heldBytes += uint64(size)
+	a.config.Tank.Occupy(size)
 	return nil
 }
 

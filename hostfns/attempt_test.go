@@ -186,7 +186,7 @@ func TestRescore(t *testing.T) {
 func TestInitServesOnlyAssetsAndTheLog(t *testing.T) {
 	config := standardConfig()
 	config.Tank, config.Locate = limits.NewTank(nil), strings.ToUpper
-	host := hostfns.NewInit(config)
+	host := hostfns.NewInit(t.Context(), config)
 	call := func(step string) {
 		function, request, wanted := splitStep(step)
 		if reply, err := host.Call(function, []byte(request)); err != nil || !strings.Contains(string(reply), wanted) {

@@ -1,6 +1,7 @@
 package hostfns
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,7 @@ var emptyReply = []byte("{}")
 
 // endpoint is the host's end of a guest's calls: what an Attempt and an Init have in common.
 type endpoint struct {
+	ctx    context.Context
 	config Config
 	calls  uint64
 	log    guestLog
@@ -35,6 +37,8 @@ type endpoint struct {
 	reply []byte
 	// parsedBytes is the memory that the current request takes; 0 unless it is valid.
 	parsedBytes int
+	// room is the most memory that one call has taken.
+	room int
 	// failure is the first error that stuck.
 	failure *fault.Error
 	// lastCatchable supplies the hint if the guest fails to catch it.
@@ -70,10 +74,13 @@ func (e *endpoint) end(err error) error {
 	return err
 }
 
-// stick makes the attempt errored. The first cause is the one reported.
+// stick makes the attempt errored. The first cause is the one reported, unless a later one stops the run.
 func (e *endpoint) stick(err error) {
-	if err != nil && e.failure == nil {
-		e.failure = recordable(err, fault.Guest)
+	if err == nil {
+		return
+	}
+	if coded := recordable(err, fault.Guest); e.failure == nil || coded.Fatal && !e.failure.Fatal {
+		e.failure = coded
 	}
 }
 
@@ -126,7 +133,16 @@ func (e *endpoint) admitBytes(size int) error {
 	if uint64(size) > e.config.Limits.Get(limits.MessageBytes) {
 		return e.config.Limits.Exceeded(limits.MessageBytes)
 	}
+	e.makeRoom(size)
 	return e.config.Tank.Charge(uint64(size) * check.FuelPerByte)
+}
+
+// makeRoom allows for memory that lasts only as long as one call.
+func (e *endpoint) makeRoom(size int) {
+	if size > e.room {
+		e.config.Tank.Occupy(size - e.room)
+		e.room = size
+	}
 }
 
 // decode reads a request, refusing keys that the target lacks.
@@ -135,6 +151,7 @@ func (e *endpoint) decode(request []byte, target any) error {
 	if err != nil {
 		return err
 	}
+	e.makeRoom(memory)
 	if err := wire.UnmarshalStrict(request, target); err != nil {
 		return invalidRequest(err)
 	}
@@ -208,7 +225,7 @@ func (e *endpoint) extendReply(reply []byte, key string) []byte {
 }
 
 func (e *endpoint) scorer() *check.Scorer {
-	return &check.Scorer{Tank: e.config.Tank, Limits: e.config.Limits}
+	return &check.Scorer{Context: e.ctx, Tank: e.config.Tank, Limits: e.config.Limits}
 }
 
 func (e *endpoint) locate(text string, longest int) string {

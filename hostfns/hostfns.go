@@ -3,6 +3,7 @@
 package hostfns
 
 import (
+	"context"
 	"github.com/wasmeval/wasmeval/hostfns/agent"
 	"github.com/wasmeval/wasmeval/hostfns/dataset"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
@@ -42,7 +43,9 @@ type Config struct {
 type Init struct{ endpoint }
 
 // NewInit returns a host that has only assets and a log.
-func NewInit(config Config) *Init { return &Init{endpoint{config: config}} }
+func NewInit(ctx context.Context, config Config) *Init {
+	return &Init{endpoint{ctx: ctx, config: config}}
+}
 
 // Call serves one host call. An error ends the call into the guest.
 func (i *Init) Call(function string, request []byte) ([]byte, error) {

@@ -87,10 +87,22 @@ func matchesGlob(glob, name string) bool {
 	return doublestar.MatchUnvalidated(glob, name) || strings.HasPrefix(name, glob+"/")
 }
 
-func (s *assetSet) addGlob(glob string) error {
+// checkGlob bounds the patterns that a glob's braces stand for, as each is tried on every file.
+func checkGlob(glob string) error {
+	const mostPatterns = 1_000
 	if !doublestar.ValidatePattern(glob) {
-		return fault.New(fault.Usage, "%s: %q in assets is not a valid glob", metadataFile, glob)
+		return fault.New(fault.Usage, "%q in assets is not a valid glob", glob)
 	}
+	patterns := 1
+	for group := range strings.SplitSeq(glob, "{") {
+		if patterns *= 1 + strings.Count(group, ","); patterns > mostPatterns {
+			return fault.New(fault.Usage, "the glob %q in assets has more than %d alternatives", glob, mostPatterns).WithHint("split it up")
+		}
+	}
+	return nil
+}
+
+func (s *assetSet) addGlob(glob string) error {
 	matches := func(name string) bool { return matchesGlob(glob, name) }
 	matched := slices.DeleteFunc(slices.Clone(s.project.Files), func(name string) bool { return !matches(name) })
 	if len(matched) == 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(s.supplied)), matches) {

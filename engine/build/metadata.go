@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	metadataFile = "pack.yaml"
+	metadataFile     = "pack.yaml"
+	maxMetadataBytes = 1 << 20
 	// A pack is not named after its folder, so that a build is the same in any folder.
 	defaultName = "evals"
 )
@@ -31,7 +32,11 @@ type metadata struct {
 func readMetadata(project guest.Project) (manifest pack.Manifest, globs []string, err error) {
 	said := metadata{Name: defaultName}
 	if slices.Contains(project.Files, metadataFile) {
-		data, err := os.ReadFile(filepath.Join(project.Root, metadataFile))
+		path := filepath.Join(project.Root, metadataFile)
+		if info, err := os.Stat(path); err == nil && info.Size() > maxMetadataBytes {
+			return manifest, nil, fault.New(fault.Usage, "%s is larger than %d MiB", metadataFile, maxMetadataBytes>>20)
+		}
+		data, err := os.ReadFile(path)
 		if err != nil {
 			return manifest, nil, err
 		}
@@ -42,6 +47,9 @@ func readMetadata(project guest.Project) (manifest pack.Manifest, globs []string
 	manifest = pack.Manifest{Name: said.Name, Version: said.Version, Description: said.Description, Capabilities: said.Capabilities}
 	if manifest.Limits, err = said.Limits.Parse(); err == nil {
 		err = said.Capabilities.Validate()
+	}
+	for i := 0; i < len(said.Assets) && err == nil; i++ {
+		err = checkGlob(said.Assets[i])
 	}
 	if err != nil {
 		return manifest, nil, fault.Within(metadataFile, err)

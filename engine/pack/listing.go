@@ -106,6 +106,14 @@ func (l *Listing) Size() int {
 	return total
 }
 
+// Within refuses a listing of more evals than the limit.
+func (l *Listing) Within(bounds limits.Limits) error {
+	if uint64(l.Size()) > bounds.Get(limits.Evals) {
+		return bounds.Exceeded(limits.Evals)
+	}
+	return nil
+}
+
 // Agrees reports whether a guest's listing is the one in a manifest. The builder
 // resolves locations and adds needs, so those may differ.
 func (l *Listing) Agrees(guest Listing) bool {
@@ -119,7 +127,7 @@ func (l *Listing) Agrees(guest Listing) bool {
 func (l *Listing) validate() error {
 	for _, reporter := range l.Reporters {
 		if !slices.Contains(reporterKinds, reporter.Kind) {
-			return fault.New(fault.Usage, "there is no reporter called %q", reporter.Kind).
+			return fault.New(fault.Usage, "there is no reporter called %.40q", reporter.Kind).
 				WithHint("%s", fault.Suggest(reporter.Kind, reporterKinds))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/go-sourcemap/sourcemap"
+
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 const (
@@ -60,9 +62,18 @@ func (p *Pack) loadSourceMaps() {
 	}
 }
 
-// The library trusts a map's indexes, and a pack's map may be hostile.
+// The library trusts a map's indexes, and a pack's map may be hostile. It is given
+// only the fields that locations need: roots, names and sections can make it quadratic.
 func parseSourceMap(data []byte) (consumer *sourcemap.Consumer) {
 	defer func() { _ = recover() }()
+	var needed struct {
+		Sources  []string `json:"sources"`
+		Mappings string   `json:"mappings"`
+	}
+	if wire.Unmarshal(data, &needed) != nil {
+		return nil
+	}
+	data, _ = wire.Marshal(needed)
 	consumer, _ = sourcemap.Parse("", data)
 	return consumer
 }

@@ -38,7 +38,7 @@ func writeAnnotations(out *bufio.Writer, from *source) error {
 		message += " " + count(hidden) + " more have no annotation; `wasmeval show` lists them."
 	}
 	if unrun := from.summary.UnrunEvals; len(unrun) > 0 {
-		level, message = "error", message+" Not run: "+someOf(unrun, len(unrun), inline)+"."
+		level, message = "error", message+" Not run: "+someOf(unrun, from.summary.UnrunEvalCount, inline)+"."
 	}
 	if from.summary.Biased {
 		message += " " + earlyExit(from.summary)

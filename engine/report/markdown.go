@@ -29,7 +29,7 @@ func writeMarkdown(out *bufio.Writer, from *source) error {
 		}
 	}
 	if len(summary.UnrunEvals) > 0 {
-		fmt.Fprintf(out, "\n**Not run:** %s\n", someOf(summary.UnrunEvals, len(summary.UnrunEvals), codeSpan))
+		fmt.Fprintf(out, "\n**Not run:** %s\n", someOf(summary.UnrunEvals, summary.UnrunEvalCount, codeSpan))
 	}
 	var problems folder
 	for result := range from.finished() {

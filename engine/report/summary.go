@@ -38,7 +38,7 @@ func (p *page) summary(summary *stats.Summary, width int) {
 		}
 		p.ids(p.paint.in(yellow, title), flaky(agent.Flaky), len(agent.Flaky))
 	}
-	p.ids(p.paint.in(magenta, "Not run"), summary.UnrunEvals, len(summary.UnrunEvals))
+	p.ids(p.paint.in(magenta, "Not run"), summary.UnrunEvals, summary.UnrunEvalCount)
 	if summary.Biased {
 		p.line(0, p.paint.in(yellow, earlyExit(summary)))
 	}

@@ -7,6 +7,8 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/record"
 )
 
+const mostNamedUnrun = 1_000_000
+
 // Summary is a run's figures.
 type Summary struct {
 	Counts record.Counts `json:"counts"`
@@ -16,19 +18,22 @@ type Summary struct {
 	// rates and mean scores are Biased.
 	Cut    int  `json:"cut"`
 	Biased bool `json:"biased"`
-	// UnrunEvals names the evals that have attempts still to run.
-	UnrunEvals []string `json:"unrunEvals"`
-	Agents     []Agent  `json:"agents"`
+	// UnrunEvals names the evals that have attempts still to run: the first million, of UnrunEvalCount.
+	UnrunEvals     []string `json:"unrunEvals"`
+	UnrunEvalCount int      `json:"-"`
+	Agents         []Agent  `json:"agents"`
 }
 
 // Collector tallies results as they come, in any order, keeping a few numbers
 // for each. It is not safe for concurrent use.
 type Collector struct {
-	runs       int
-	earlyExit  bool
-	agents     []*agentTally
-	byName     map[string]*agentTally
-	unrunEvals []string
+	runs           int
+	earlyExit      bool
+	agents         []*agentTally
+	byName         map[string]*agentTally
+	unrunEvals     []string
+	unrunEvalCount int
+	lastUnrun      string
 }
 
 // NewCollector starts an empty tally of a run.
@@ -92,14 +97,18 @@ func (c *Collector) Add(result *record.Result) { c.agent(result.Agent).add(resul
 // must come in plan order. Unrun attempts are counted even if none is named.
 func (c *Collector) Unrun(slot store.Slot) {
 	c.agent(slot.Agent).missing++
-	if last := len(c.unrunEvals) - 1; last < 0 || c.unrunEvals[last] != slot.ID {
+	if slot.ID == c.lastUnrun {
+		return
+	}
+	c.lastUnrun = slot.ID
+	if c.unrunEvalCount++; c.unrunEvalCount <= mostNamedUnrun {
 		c.unrunEvals = append(c.unrunEvals, slot.ID)
 	}
 }
 
 // Summary works out the figures so far.
 func (c *Collector) Summary() *Summary {
-	summary := &Summary{UnrunEvals: c.unrunEvals}
+	summary := &Summary{UnrunEvals: c.unrunEvals, UnrunEvalCount: c.unrunEvalCount}
 	for _, tally := range c.agents {
 		summary.Cut += c.cut(tally)
 	}

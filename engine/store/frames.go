@@ -13,9 +13,11 @@ import (
 const (
 	maxFrameBytes    = 1 << 30
 	cachedFrameBytes = 48 << 20
-	blockHeaderBytes = 3
-	checksumBytes    = 4
-	runLengthBlock   = 1
+	// A frame of unknown size is unpacked by copying it again and again as it grows.
+	mostUnsizedBlocks = 256
+	blockHeaderBytes  = 3
+	checksumBytes     = 4
+	runLengthBlock    = 1
 )
 
 // errTorn marks a frame that the file ends in: one being written, or one that a kill cut short.
@@ -56,7 +58,10 @@ func frameEnd(journal io.ReaderAt, offset int64) (int64, error) {
 		return 0, tornIfShort(err)
 	}
 	end := offset + int64(header.HeaderSize) + int64(header.SkippableSize)
-	for last := header.Skippable; !last && end-offset <= maxFrameBytes; {
+	for blocks, last := 0, header.Skippable; !last && end-offset <= maxFrameBytes; blocks++ {
+		if blocks == mostUnsizedBlocks && !header.HasFCS {
+			return 0, errors.New("a long frame does not give its size")
+		}
 		var block [blockHeaderBytes]byte
 		if _, err := journal.ReadAt(block[:], end); err != nil {
 			return 0, tornIfShort(err)

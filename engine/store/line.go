@@ -22,6 +22,9 @@ const (
 	evidenceKey  = `,"evidence":{"calls":`
 )
 
+// mostParts bounds a record's calls, events and assertions. The default limits leave room for a quarter as many.
+const mostParts = 1 << 22
+
 // ErrDigest marks a record that was changed after it was written.
 var ErrDigest = errors.New("the record does not match its digest")
 
@@ -34,6 +37,11 @@ func encodeLine(line *bytes.Buffer, attempt *record.Attempt) error {
 	line.Write(appendDigest(line.AvailableBuffer(), line.Bytes()))
 	line.WriteByte('\n')
 	return nil
+}
+
+// isReadable reports whether a line is within the bounds that readers keep.
+func isReadable(line []byte) bool {
+	return len(line) <= maxFrameBytes-batchBytes && (bytes.Count(line, []byte(",")) < mostParts/2 || unmarshalRecord(line, new(record.Attempt)) == nil)
 }
 
 func appendDigest(to, body []byte) []byte {
@@ -53,7 +61,7 @@ func verifyLine(line []byte) error {
 // decodeAttempt returns the record along with ErrDigest, if that is all that is wrong.
 func decodeAttempt(line []byte) (*record.Attempt, error) {
 	attempt := new(record.Attempt)
-	if err := wire.Unmarshal(line, attempt); err != nil {
+	if err := unmarshalRecord(line, attempt); err != nil {
 		return nil, err
 	}
 	return attempt, errors.Join(verifyLine(line), checkOutcome(attempt.Outcome))
@@ -66,13 +74,32 @@ func decodeResult(line []byte) (*record.Result, error) {
 	}
 	result := new(record.Result)
 	// The key may also occur in metadata; the head is then no whole object.
-	if end := bytes.Index(line, []byte(evidenceKey)); end < 0 || wire.Unmarshal(append(line[:end:end], '}'), result) != nil {
+	if end := bytes.Index(line, []byte(evidenceKey)); end < 0 || unmarshalRecord(append(line[:end:end], '}'), result) != nil {
 		result = new(record.Result)
-		if err := wire.Unmarshal(line, result); err != nil {
+		if err := unmarshalRecord(line, result); err != nil {
 			return nil, err
 		}
 	}
 	return result, checkOutcome(result.Outcome)
+}
+
+// unmarshalRecord bounds the parts of a long line, since a few bytes of JSON can stand for a far larger struct.
+func unmarshalRecord(line []byte, target any) error {
+	// A part that wasmeval writes is never this short, so only a forgery runs out.
+	const shortLine, freeParts, bytesPerPart = 1 << 20, 1 << 18, 8
+	if len(line) <= shortLine {
+		return wire.Unmarshal(line, target)
+	}
+	parts := 0
+	bound := json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ any) error {
+		if kind, _ := decoder.StackIndex(decoder.StackDepth()); kind == '[' {
+			if parts++; parts > min(freeParts+int(decoder.InputOffset())/bytesPerPart, mostParts) {
+				return errors.New("the record has too many parts")
+			}
+		}
+		return errors.ErrUnsupported
+	})
+	return json.Unmarshal(line, target, wire.Options, json.WithUnmarshalers(bound))
 }
 
 func checkOutcome(outcome record.Outcome) error {

@@ -12,6 +12,9 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/record"
 )
 
+// leastPackedRecord is well below the size of a record's digest, which does not compress.
+const leastPackedRecord = 8
+
 // Position is where a record is in the journal: a frame's offset in the file,
 // and a range of its unpacked bytes.
 type Position struct {
@@ -43,6 +46,9 @@ func (r *Run) scanLines(from int64, visit func(Position, []byte) error) (int64, 
 		lines, next, err = readFrame(journal, from, lines)
 		if errors.Is(err, io.EOF) || errors.Is(err, errTorn) {
 			return from, nil
+		}
+		if err == nil && int64(bytes.Count(lines, []byte("\n")))*leastPackedRecord > next-from {
+			err = errors.New("it holds more records than its size allows")
 		}
 		if err != nil {
 			return from, r.damaged(from, err)

@@ -92,7 +92,7 @@ func (w *Writer) Append(attempt *record.Attempt) error {
 	if err := encodeLine(line, attempt); err != nil {
 		return err
 	}
-	if line.Len() > maxFrameBytes-batchBytes {
+	if !isReadable(line.Bytes()) {
 		return fmt.Errorf("the record of %s is too large for the journal", attempt.ID)
 	}
 	w.filling.Lock()

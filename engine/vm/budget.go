@@ -11,6 +11,8 @@ import (
 const (
 	// ownGrowth is what a call may grow by before it draws on the budget.
 	ownGrowth = 2 << 20
+	// heapCost allows for the copies that are made of a message, and for garbage.
+	heapCost = 4
 	// mostInstances keeps their mappings well within the 65,530 that Linux allows a process.
 	mostInstances = 4096
 )
@@ -68,16 +70,25 @@ type claim struct {
 
 // claimHostMemory waits until the host can bear the growth.
 func (in *instance) claimHostMemory(growth uint64) {
+	in.awaitBudget(growth)
+	in.checkContext()
+}
+
+// awaitRoom is for the host's own messages and records.
+func (in *instance) awaitRoom(bytes uint64) { in.awaitBudget(bytes * heapCost) }
+
+// awaitBudget also returns if the call is cancelled.
+func (in *instance) awaitBudget(growth uint64) {
 	c := &in.claim
 	if c.grown += growth; c.grown <= ownGrowth || c.held.reserve > 0 {
 		return
 	}
-	most := in.limits.Get(limits.Memory) + stackCost*in.limits.Get(limits.Stack)
+	most := in.limits.Get(limits.Memory) + stackCost*in.limits.Get(limits.Stack) + heapCost*in.limits.Get(limits.RecordBytes)
 	for freed := in.budget.cover(c, most); freed != nil; freed = in.budget.cover(c, most) {
 		select {
 		case <-freed:
 		case <-in.ctx.Done():
-			in.Abort(in.ctx.Err())
+			return
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
 
+	"github.com/wasmeval/wasmeval/engine/internal/isolate"
 	"github.com/wasmeval/wasmeval/engine/vm/internal/cache"
 	"github.com/wasmeval/wasmeval/engine/wasmbin"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
@@ -27,9 +28,36 @@ import (
 
 const machineCodeDir = "wazero"
 
+// worthSharing is the size of code that compiles faster on several cores, even in another process.
+const worthSharing = 128 << 10
+
+type compilation struct {
+	Dir         string
+	Description description
+	Code        []byte
+}
+
+// A panic in one of wazero's parallel workers ends the process, so they run in another.
+var parallelCompiler = isolate.Task[compilation, bool]{Name: "compile", MostMemory: 4 << 30, Work: func(job compilation) (bool, error) {
+	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
+	return true, writeCompiled(ctx, job.Dir, job.Description, job.Code)
+}}
+
+func init() { parallelCompiler.Serve() }
+
+// compile falls back on its own goroutine, where a panic can be recovered.
 func (l *loader) compile(ctx context.Context, d description, code []byte) (*program, error) {
-	ctx = experimental.WithCompilationWorkers(ctx, max(runtime.GOMAXPROCS(0), 2))
 	compiled := l.openCompiled(d)
+	if compiled == nil && len(code) >= worthSharing {
+		l.store.Put(d.CodeKey, func(dir string) error {
+			_, err := parallelCompiler.Run(ctx, compilation{dir, d, code})
+			return err
+		})
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		compiled = l.openCompiled(d)
+	}
 	if compiled == nil {
 		l.store.Put(d.CodeKey, func(dir string) error { return writeCompiled(ctx, dir, d, code) })
 		compiled = l.openCompiled(d)

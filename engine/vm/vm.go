@@ -78,6 +78,8 @@ func (m *Image) Call(ctx context.Context, call Call) (Outcome, error) {
 	}
 	defer m.giveBack(in)
 	in.begin(ctx, call)
+	call.Tank.AwaitRoom = in.awaitRoom
+	defer func() { call.Tank.AwaitRoom = nil }()
 	err = in.enter(call.Export, call.Input)
 	return Outcome{MemoryBytes: in.memoryBytes()}, err
 }

@@ -236,11 +236,10 @@ func (s *Scorer) similarity(a, b string) float64 {
 	}
 	a, lengthA := oneRunePerUnit(a)
 	b, lengthB := oneRunePerUnit(b)
-	if !s.spend(lengthA * lengthB * fuelPerEditCell) {
-		return 0
-	}
 	longer := max(lengthA, lengthB)
-	return float64(longer-levenshtein.ComputeDistance(a, b)) / float64(longer)
+	return buy(s, lengthA*lengthB*fuelPerEditCell, func() float64 {
+		return float64(longer-levenshtein.ComputeDistance(a, b)) / float64(longer)
+	})
 }
 
 func oneRunePerUnit(s string) (spelled string, units int) {

@@ -43,7 +43,7 @@ var sharedRegexps struct {
 
 func (s *Scorer) search(source, subject string) bool {
 	compiled := s.compile(source)
-	return compiled != nil && s.spend((len(subject)+1)*compiled.instructions*fuelPerRegexpStep) && compiled.MatchString(subject)
+	return compiled != nil && buy(s, (len(subject)+1)*compiled.instructions*fuelPerRegexpStep, func() bool { return compiled.MatchString(subject) })
 }
 
 func (s *Scorer) compile(source string) *expression {

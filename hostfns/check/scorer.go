@@ -1,6 +1,8 @@
 package check
 
 import (
+	"context"
+	"github.com/wasmeval/wasmeval/hostfns/abandon"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/internal/nesting"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
@@ -39,8 +41,10 @@ type Score struct {
 // Scoring that needs the guest's predicates is done twice: once to gather every
 // question, and again, after Answer, along the same path.
 type Scorer struct {
-	Tank   *limits.Tank
-	Limits limits.Limits
+	// Context cuts long work short. It may be nil.
+	Context context.Context
+	Tank    *limits.Tank
+	Limits  limits.Limits
 	// ParsedBytes is about the memory that the results of Parse have taken.
 	ParsedBytes int
 
@@ -51,6 +55,19 @@ type Scorer struct {
 	regexps   map[string]*expression
 	// regexpSize is the total size of regexps.
 	regexpSize int
+}
+
+// buy pays for a library's work, which cannot be cancelled, and does it.
+func buy[Result any](s *Scorer, fuel int, work func() Result) (result Result) {
+	const brief = 10_000_000
+	switch {
+	case !s.spend(fuel):
+	case fuel < brief || s.Context == nil:
+		result = work()
+	default:
+		result, s.err = abandon.On(s.Context, func() (Result, error) { return work(), nil })
+	}
+	return result
 }
 
 // Err returns what kept the Scorer from finishing.

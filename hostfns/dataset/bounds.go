@@ -14,40 +14,76 @@ const (
 	mostRows       = 4_000_000
 	mostSeparators = 16_000_000
 	mostYAMLMarks  = 2_000_000
-	mostHeld       = 1 << 30
-	bytesPerRow    = 32
+	yamlMarks      = ",:-?[{"
 )
 
-var (
-	errTooManyRows = errors.New("it has more than 4 million rows")
-	errLibraryFull = errors.New("the pack's other data sets already take 1 GiB")
+// Files are parsed once for a whole run, at no attempt's expense. So a run has an
+// allowance, in bytes of memory; work that keeps none counts as if it did.
+const (
+	mostSpent        = 1 << 30
+	costPerRow       = 48
+	costPerSeparator = 16
+	costPerYAMLMark  = 256
 )
+
+var errTooManyRows = errors.New("it has more than 4 million rows")
 
 // mostOutput bounds the JSON made from a file, as aliases and long column names
 // let a small file stand for a vast one.
 func mostOutput(text []byte) int { return min(8<<20+32*len(text), 256<<20+len(text)) }
 
-func admit(name, format string, text []byte) error {
-	marks, most := "", 0
+// pieces are the characters that each give a format's parser work.
+type pieces struct {
+	marks      string
+	most, cost int
+}
+
+func piecesOf(format string) pieces {
 	switch format {
-	case "json":
-		return nil
 	case "csv", "tsv":
-		marks, most = tableSeparators, mostSeparators
+		return pieces{tableSeparators, mostSeparators, costPerSeparator}
 	case "yaml":
-		marks, most = ",:-?[{", mostYAMLMarks
+		return pieces{yamlMarks, mostYAMLMarks, costPerYAMLMark}
 	}
-	if bytes.Count(text, []byte("\n")) > mostRows {
-		return tooLarge(name, errTooManyRows)
-	}
-	count := 0
-	for _, mark := range []byte(marks) {
+	return pieces{}
+}
+
+func (p pieces) in(text []byte) (count int) {
+	for _, mark := range []byte(p.marks) {
 		count += bytes.Count(text, []byte{mark})
 	}
-	if count > most {
-		return tooLarge(name, fmt.Errorf("it has more than %d million of the characters %q", most/1_000_000, marks))
+	return count
+}
+
+func admit(name, format string, text []byte) error {
+	if format != "json" && bytes.Count(text, []byte("\n")) > mostRows {
+		return tooLarge(name, errTooManyRows)
+	}
+	if p := piecesOf(format); p.in(text) > p.most {
+		return tooLarge(name, fmt.Errorf("it has more than %d million of the characters %q", p.most/1_000_000, p.marks))
 	}
 	return nil
+}
+
+func parsingCost(file File) int {
+	p := piecesOf(file.Format)
+	return len(file.Data) + min(p.in(file.Data), p.most)*p.cost
+}
+
+// resultCost takes a file that was refused to have swollen as far as it could.
+func resultCost(file File, parsed content, err error) int {
+	if err != nil {
+		return mostOutput(file.Data)
+	}
+	return cap(parsed.document) + costPerRow*len(parsed.rows)
+}
+
+// overspent stops the run. Which file is one too many depends on timing, so no verdict may rest on it.
+func overspent(name string) error {
+	err := fault.New(fault.Quota, "with %s, the pack's data sets take more than 1 GiB to parse", name).
+		WithHint("split the pack, or run fewer of its evals at a time; JSON Lines takes the least")
+	err.Fatal = true
+	return err
 }
 
 func tooLarge(name string, why error) error {

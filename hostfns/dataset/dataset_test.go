@@ -140,7 +140,7 @@ func TestALibraryReadsAFileOnceInItsOwnFormat(t *testing.T) {
 	source := &countingSource{}
 	library := dataset.NewLibrary(source)
 	for _, format := range []string{"", "jsonl", ""} {
-		if rows, err := library.Rows("./data.jsonl", format); err != nil || string(rows[0].Value) != `{"a":"1"}` || source.opened != 1 {
+		if rows, err := library.Rows(t.Context(), "./data.jsonl", format); err != nil || string(rows[0].Value) != `{"a":"1"}` || source.opened != 1 {
 			t.Errorf("got %v, %v after %d openings", rows, err, source.opened)
 		}
 	}

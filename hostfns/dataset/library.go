@@ -1,11 +1,14 @@
 package dataset
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/wasmeval/wasmeval/hostfns/abandon"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
@@ -27,8 +30,8 @@ type Library struct {
 	parsed memo[reading, content]
 	// parsing lets one file be parsed at a time, so that their working memory does not add up.
 	parsing sync.Mutex
-	// held is the memory that parsed files take.
-	held int
+	// spent counts towards mostSpent.
+	spent int
 }
 
 type reading struct{ path, format string }
@@ -36,12 +39,24 @@ type reading struct{ path, format string }
 // memo computes each key's value once, without holding up other keys.
 type memo[K comparable, V any] struct{ entries sync.Map }
 
-func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	entry, found := m.entries.Load(key)
+type memoEntry[V any] struct {
+	value func() (V, error)
+	ready atomic.Bool
+}
+
+func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
+	stored, found := m.entries.Load(key)
 	if !found {
-		entry, _ = m.entries.LoadOrStore(key, sync.OnceValues(compute))
+		stored, _ = m.entries.LoadOrStore(key, &memoEntry[V]{value: sync.OnceValues(compute)})
 	}
-	return entry.(func() (V, error))()
+	entry := stored.(*memoEntry[V])
+	if entry.ready.Load() {
+		return entry.value()
+	}
+	return abandon.On(ctx, func() (V, error) {
+		defer entry.ready.Store(true)
+		return entry.value()
+	})
 }
 
 // NewLibrary returns a Library over source.
@@ -82,7 +97,7 @@ func (l *Library) Open(name string) (File, error) {
 	if _, found := l.Size(name); !found {
 		return File{}, l.Missing(name)
 	}
-	return l.files.get(name, func() (File, error) { return l.source.Open(name) })
+	return l.files.get(context.Background(), name, func() (File, error) { return l.source.Open(name) })
 }
 
 // Missing is the error for a path that the pack lacks.
@@ -95,8 +110,8 @@ func (l *Library) Missing(name string) *fault.Error {
 }
 
 // Rows returns a file's records. A format that the Source gives wins over the one asked for.
-func (l *Library) Rows(name, format string) ([]Row, error) {
-	parsed, err := l.parse(name, format)
+func (l *Library) Rows(ctx context.Context, name, format string) ([]Row, error) {
+	parsed, err := l.parse(ctx, name, format)
 	if err != nil {
 		return nil, err
 	}
@@ -104,12 +119,12 @@ func (l *Library) Rows(name, format string) ([]Row, error) {
 }
 
 // Document returns a whole file as JSON.
-func (l *Library) Document(name, format string) (wire.Raw, error) {
-	parsed, err := l.parse(name, format)
+func (l *Library) Document(ctx context.Context, name, format string) (wire.Raw, error) {
+	parsed, err := l.parse(ctx, name, format)
 	return parsed.document, err
 }
 
-func (l *Library) parse(name, format string) (content, error) {
+func (l *Library) parse(ctx context.Context, name, format string) (content, error) {
 	name = Clean(name)
 	file, err := l.Open(name)
 	if err != nil {
@@ -124,17 +139,15 @@ func (l *Library) parse(name, format string) (content, error) {
 	if file.Format == "" {
 		file.Format = FormatOf(name)
 	}
-	return l.parsed.get(reading{name, file.Format}, func() (content, error) {
+	return l.parsed.get(ctx, reading{name, file.Format}, func() (content, error) {
 		l.parsing.Lock()
 		defer l.parsing.Unlock()
-		if l.held > mostHeld {
-			return content{}, tooLarge(name, errLibraryFull)
+		if l.spent += parsingCost(file); l.spent > mostSpent {
+			return content{}, overspent(name)
 		}
 		parsed, err := parse(name, file)
-		// A file that is refused has taken time, so it counts too.
-		l.held += max(len(file.Data), cap(parsed.document)+bytesPerRow*len(parsed.rows))
-		if err != nil {
-			l.held += mostOutput(nil)
+		if l.spent += resultCost(file, parsed, err); l.spent > mostSpent {
+			return content{}, overspent(name)
 		}
 		return parsed, err
 	})

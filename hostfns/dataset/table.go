@@ -75,8 +75,10 @@ func parseTable(name string, text []byte, tabs bool) (content, error) {
 // read visits each record that has a cell with something in it.
 func (l layout) read(name string, text []byte, visit func(tableRecord) error) error {
 	if l.separator == '\t' && !hasQuotedCells(text) {
-		for index, line := range strings.Split(string(text), "\n") {
-			if row := (tableRecord{strings.Split(line, "\t"), index + 1}); row.filled() > 0 {
+		number := 0
+		for line := range bytes.SplitSeq(text, []byte("\n")) {
+			number++
+			if row := (tableRecord{strings.Split(string(line), "\t"), number}); row.filled() > 0 {
 				if err := visit(row); err != nil {
 					return err
 				}

@@ -5,6 +5,8 @@ package limits
 type Tank struct {
 	name        Name
 	limit, used uint64
+	// AwaitRoom, if set, returns once the machine can spare the attempt this many more bytes.
+	AwaitRoom func(bytes uint64)
 }
 
 // NewTank returns a full tank.
@@ -23,6 +25,13 @@ func (t *Tank) Charge(amount uint64) error {
 	}
 	t.used += amount
 	return nil
+}
+
+// Occupy is called before the host takes memory for the attempt. It may wait, but changes no result.
+func (t *Tank) Occupy(bytes int) {
+	if t.AwaitRoom != nil {
+		t.AwaitRoom(uint64(bytes))
+	}
 }
 
 // Used is the fuel charged so far.

@@ -52,6 +52,6 @@ func (a *app) savePack(saved *pack.Pack, path string) error {
 		_ = os.Remove(pending)
 		return fault.New(fault.Usage, "writing %s: %w", path, errors.Unwrap(err))
 	}
-	return a.say("%s: %s, %s, %s, %s", path, plural(saved.Manifest.Size(), "eval"), plural(len(ownAssets(saved)), "file"),
+	return a.say("%s: %s, %s, %s, %s", oneLine(path), plural(saved.Manifest.Size(), "eval"), plural(len(ownAssets(saved)), "file"),
 		humanize.IBytes(uint64(len(saved.Bytes))), saved.Digest())
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,8 +31,12 @@ func (a *app) listCommand() *cobra.Command {
 		Short: "List a pack's evals",
 		Args:  expectArgs(0, -1),
 		RunE: func(command *cobra.Command, args []string) error {
-			loaded, _, err := a.load(command.Context(), f.choose(args), &f, false)
+			loaded, found, err := a.load(command.Context(), f.choose(args), &f, false)
 			if err != nil {
+				return err
+			}
+			bounds, err := found.config.ResolveLimits(f.Limits)
+			if err := cmp.Or(err, loaded.Manifest.Within(bounds)); err != nil {
 				return err
 			}
 			selected, err := plan.New(&loaded.Manifest.Listing, f.Selection, 1, 1, plan.Shard{})

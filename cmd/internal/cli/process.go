@@ -5,7 +5,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"syscall"
 
 	"golang.org/x/term"
@@ -26,10 +28,25 @@ func ThisProcess() Process {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	if os.Getenv("GOGC") == "" {
-		// The live heap is small and attempts make much garbage, so the default collects too often.
-		debug.SetGCPercent(200)
+		paceCollector(0)
 	}
 	return Process{ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr, os.Environ()}
+}
+
+// paceCollector runs again after each collection. The live heap is usually small and attempts
+// make much garbage, so the default collects too often; but a large heap must not triple.
+func paceCollector(liveBytes uint64) {
+	const largeHeap = 256 << 20
+	if liveBytes < largeHeap {
+		debug.SetGCPercent(200)
+	} else {
+		debug.SetGCPercent(50)
+	}
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		paceCollector(live[0].Value.Uint64())
+	}, struct{}{})
 }
 
 // terminalWidth is 0 unless w is a terminal.

@@ -15,6 +15,7 @@ import (
 	"github.com/wasmeval/wasmeval/engine"
 	"github.com/wasmeval/wasmeval/engine/config"
 	"github.com/wasmeval/wasmeval/engine/report"
+	"github.com/wasmeval/wasmeval/hostfns/abandon"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
@@ -38,9 +39,9 @@ type app struct {
 func Main(process Process) int {
 	a := &app{process, config.UserTrust(process.Environ)}
 	root := &cobra.Command{Use: "wasmeval", Short: "Run evals of LLM agents as WebAssembly, without having to trust them"}
-	addGroup(root, "Write and run evals:", a.initCommand(), a.runCommand(), a.listCommand(), a.doctorCommand(), a.trustCommand())
-	addGroup(root, "Read and check results:", a.showCommand(), a.viewCommand(), a.compareCommand(), a.reportCommand(), a.replayCommand(), a.resumeCommand(), a.rescoreCommand(), a.mergeCommand())
-	addGroup(root, "Share packs:", a.buildCommand(), a.inspectCommand(), a.keygenCommand(), a.signCommand(), a.verifyCommand(), a.pushCommand(), a.pullCommand())
+	addGroup(root, "Write and run evals:", a.initCommand(), a.runCommand(), readOnly(a.listCommand()), a.doctorCommand(), a.trustCommand())
+	addGroup(root, "Read and check results:", readOnly(a.showCommand()), a.viewCommand(), readOnly(a.compareCommand()), readOnly(a.reportCommand()), readOnly(a.replayCommand()), a.resumeCommand(), a.rescoreCommand(), a.mergeCommand())
+	addGroup(root, "Share packs:", a.buildCommand(), readOnly(a.inspectCommand()), a.keygenCommand(), a.signCommand(), a.verifyCommand(), a.pushCommand(), a.pullCommand())
 	root.AddCommand(&cobra.Command{Use: "version", Hidden: true, Args: expectArgs(0, 0), RunE: func(*cobra.Command, []string) error {
 		return a.say("wasmeval version %s", root.Version)
 	}})
@@ -53,6 +54,16 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		command.GroupID = title
 		root.AddCommand(command)
 	}
+}
+
+// readOnly makes a command that has nothing to tidy up end at once on an interrupt.
+func readOnly(command *cobra.Command) *cobra.Command {
+	run := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		_, err := abandon.On(command.Context(), func() (any, error) { return nil, run(command, args) })
+		return err
+	}
+	return command
 }
 
 func (a *app) execute(root *cobra.Command) int {
@@ -122,20 +133,30 @@ func (a *app) printError(err error) {
 		}
 		return
 	}
-	a.note("error: %v", err)
+	a.note("error: %s", abridged(err.Error()))
 	if coded, isCoded := errors.AsType[*fault.Error](err); isCoded {
 		if coded.Stack != "" {
-			a.note("%s", coded.Stack)
+			a.note("  %s", abridged(coded.Stack))
 		}
 		if coded.Hint != "" {
-			a.note("hint: %s", coded.Hint)
+			a.note("hint: %s", abridged(coded.Hint))
 		}
 	}
 }
 
+// abridged keeps both ends of a message that quotes something vast.
+func abridged(message string) string {
+	const end = 6 << 10
+	if len(message) <= 2*end {
+		return message
+	}
+	return message[:end] + " … " + message[len(message)-end:]
+}
+
 // note tells the operator something that is not a result, so failing to is no error.
+// Later lines are indented, so that a pack's cannot pass for notes of our own.
 func (a *app) note(format string, args ...any) {
-	fmt.Fprintln(a.Stderr, report.Clean(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.Stderr, strings.ReplaceAll(report.Clean(fmt.Sprintf(format, args...)), "\n", "\n  "))
 }
 
 // say prints a result.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,7 +122,7 @@ func (a *app) engineOptions(found *settings, request config.Request) engine.Opti
 type cleanWriter struct{ *app }
 
 func (w cleanWriter) Write(text []byte) (int, error) {
-	w.note("%s", strings.TrimRight(string(text), "\n"))
+	fmt.Fprintln(w.Stderr, report.Clean(strings.TrimRight(string(text), "\n")))
 	return len(text), nil
 }
 

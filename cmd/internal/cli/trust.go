@@ -56,7 +56,7 @@ func (a *app) trustFolder(dir string, onlyShow bool) error {
 		}
 		heading = "Trusted %s, which allows:"
 	}
-	err = a.say(heading, dir)
+	err = a.say(heading, oneLine(dir))
 	for i := 0; i < len(powers) && err == nil; i++ {
 		err = a.say("  %s", oneLine(powers[i].Text))
 	}

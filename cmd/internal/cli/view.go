@@ -79,7 +79,10 @@ func exportRuns(ctx context.Context, path string, dirs []string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	file, err := os.Create(path + ".partial")
+	// A cloned folder may have left a link at this name.
+	partial := path + ".partial"
+	_ = os.Remove(partial)
+	file, err := os.Create(partial)
 	if err != nil {
 		return err
 	}

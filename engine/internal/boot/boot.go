@@ -29,7 +29,7 @@ func Load(ctx context.Context, loaded *pack.Pack, options vm.Options) (*Guest, e
 	var host *hostfns.Init
 	options.Key = loaded.ContentKey()
 	options.NewInitHost = func(tank *limits.Tank) vm.Host {
-		host = hostfns.NewInit(hostfns.Config{Limits: options.Limits, Tank: tank, Assets: guest.Assets, Locate: loaded.Locate})
+		host = hostfns.NewInit(ctx, hostfns.Config{Limits: options.Limits, Tank: tank, Assets: guest.Assets, Locate: loaded.Locate})
 		return host
 	}
 	var err error
@@ -40,8 +40,8 @@ func Load(ctx context.Context, loaded *pack.Pack, options vm.Options) (*Guest, e
 		return nil, failure(err, host.Log())
 	}
 	guest.Listed, err = pack.ParseListing(guest.Listing())
-	if err == nil && uint64(guest.Listed.Size()) > options.Limits.Get(limits.Evals) {
-		err = options.Limits.Exceeded(limits.Evals)
+	if err == nil {
+		err = guest.Listed.Within(options.Limits)
 	}
 	if err != nil {
 		_ = guest.Close()

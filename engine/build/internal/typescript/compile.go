@@ -3,25 +3,75 @@
 package typescript
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
 	"github.com/wasmeval/wasmeval/engine/build/internal/typescript/internal/quickjs"
+	"github.com/wasmeval/wasmeval/engine/internal/isolate"
+	"github.com/wasmeval/wasmeval/hostfns/abandon"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 const sourceMapAsset = quickjs.BundleAsset + ".map"
 
+const mostBundlingTime = 20 * time.Second
+
+// esbuild recurses without a limit, and some syntax takes it exponential time.
+var guardedBundler = isolate.Task[guest.Project, *guest.Compiled]{Name: "bundle", MostMemory: 1 << 30, Work: func(project guest.Project) (*guest.Compiled, error) {
+	return compileScripts(context.Background(), project)
+}}
+
+func init() { guardedBundler.Serve() }
+
 // Compile bundles the project's evals.
 func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error) {
+	var module []byte
+	var engine errgroup.Group
+	engine.Go(func() (err error) {
+		module, err = quickjs.Module()
+		return err
+	})
+	compiled, err := compileGuarded(ctx, project)
+	if err := cmp.Or(err, engine.Wait()); err != nil {
+		return nil, err
+	}
+	compiled.Module = module
+	return compiled, nil
+}
+
+// compileGuarded keeps a stranger's sources out of this process.
+func compileGuarded(ctx context.Context, project guest.Project) (*guest.Compiled, error) {
+	if !project.Trusted {
+		limited, cancel := context.WithTimeout(ctx, mostBundlingTime)
+		defer cancel()
+		compiled, err := guardedBundler.Run(limited, project)
+		if err != nil && ctx.Err() == nil && limited.Err() != nil {
+			err = fmt.Errorf("it took more than %v", mostBundlingTime)
+		}
+		if _, explained := errors.AsType[*fault.Error](err); err == nil || explained || ctx.Err() != nil {
+			return compiled, err
+		}
+		if !errors.Is(err, isolate.ErrUnavailable) {
+			return nil, fault.New(fault.Usage, "bundling the evals was stopped: %w", err).
+				WithHint("look for a vast or deeply nested script; `wasmeval trust` lifts the bundler's limits")
+		}
+	}
+	return abandon.On(ctx, func() (*guest.Compiled, error) { return compileScripts(ctx, project) })
+}
+
+// compileScripts makes all but the module.
+func compileScripts(ctx context.Context, project guest.Project) (*guest.Compiled, error) {
 	evals, err := discover(project)
 	if err != nil {
 		return nil, err
@@ -34,16 +84,7 @@ func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error
 
 	compiled := &guest.Compiled{SourceMaps: map[string]string{quickjs.BundleAsset: sourceMapAsset}}
 	b := newBundler(files)
-	var tasks errgroup.Group
-	tasks.Go(func() (err error) {
-		compiled.Module, err = quickjs.Module()
-		return err
-	})
-	tasks.Go(func() (err error) {
-		compiled.Generated, err = b.generate(ctx, entryPoint(evals))
-		return err
-	})
-	if err := tasks.Wait(); err != nil {
+	if compiled.Generated, err = b.generate(ctx, entryPoint(evals)); err != nil {
 		return nil, err
 	}
 

@@ -101,6 +101,10 @@ func (f *files) locate(name string) (string, error) {
 
 // read takes a name that locate returned.
 func (f *files) read(name string) ([]byte, error) {
+	const mostBytes = 64 << 20
+	if info, err := f.stat(name); err == nil && info.Size() > mostBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB, the most that can be imported", name, mostBytes>>20)
+	}
 	f.note(name)
 	if f.project.Trusted {
 		return os.ReadFile(f.absolute(name))
