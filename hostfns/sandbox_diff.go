@@ -72,10 +72,10 @@ func describeChanges(baseline, tree sandbox.Tree) (changes []record.Change) {
 		} else if !exists {
 			change.Kind, latest = "deleted", before
 		}
-		if latest.Binary {
-			change.Before, change.Omitted = "", omittedBinary
-		} else if latest.TooLarge {
+		if latest.TooLarge {
 			change.Before, change.Omitted = "", omittedTooLarge
+		} else if latest.Binary {
+			change.Before, change.Omitted = "", omittedBinary
 		}
 		changes = append(changes, change)
 	}

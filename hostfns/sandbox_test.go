@@ -122,6 +122,17 @@ func TestSandboxOperations(t *testing.T) {
 	}
 }
 
+func TestANULDoesNotHideTextFromTheDiff(t *testing.T) {
+	got := playSandboxTwice(t, sandboxConfig(t, nil), `
+		send {"op":"send","text":"printf 'eval(x)\\0' >a.js; printf '\\377\\376T\\0O\\0D\\0O\\0' >wide.txt","wait":true}
+		check {"op":"scope","assertion":"notInDiff","pattern":{"$regex":"eval"}}
+		check {"op":"scope","assertion":"notInDiff","pattern":{"$regex":"TODO"}}
+		check {"op":"scope","assertion":"notInDiff","pattern":{"$regex":"absent"}}`)
+	if a := got.Assertions; got.Outcome != record.Failed || len(a) != 3 || a[0].Passed || a[1].Passed || !a[2].Passed {
+		t.Errorf("got %+v, diff %+v", got.Result, got.Evidence.Diff)
+	}
+}
+
 func TestSandboxThatTheAgentStarts(t *testing.T) {
 	got := playSandboxTwice(t, sandboxConfig(t, nil), `send {"op":"send","text":"rm gone.txt","wait":true}`)
 	if want := []record.Change{{Path: "gone.txt", Kind: "deleted", Before: "gone"}}; !slices.Equal(got.Evidence.Diff, want) {

@@ -307,11 +307,11 @@ func (s *Scorer) notInDiff(pattern *Value, changes []record.Change) Score {
 	var unread string
 	for _, change := range changes {
 		inPath := s.contains(pattern, change.Path)
-		inContent := change.Kind != "deleted" && change.Omitted == "" && s.contains(pattern, change.After)
+		inContent := change.Kind != "deleted" && change.Omitted != "too large" && s.contains(pattern, change.After)
 		if inPath || inContent {
 			found = append(found, Shorten(change.Path, shownLabel))
 		}
-		if change.Kind != "deleted" && change.Omitted != "" && change.Omitted != "binary" {
+		if change.Kind != "deleted" && change.Omitted == "too large" {
 			unread = change.Path
 		}
 	}

@@ -135,7 +135,8 @@ type Change struct {
 	Kind   string `json:"kind"`
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
-	// Omitted says why the contents are not here: binary, or too large.
+	// Omitted says why the contents are not here: too large, or binary, in
+	// which case After holds the text that is in the file.
 	Omitted string `json:"omitted,omitempty"`
 }
 

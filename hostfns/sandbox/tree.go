@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
@@ -44,7 +46,8 @@ func (t Tree) Changed(baseline Tree) []string {
 type Entry struct {
 	// Content is, for a link, its target.
 	Content string
-	// Content is not kept for a file that is Binary, with a NUL near its start, or TooLarge.
+	// Content is not kept for a file that is TooLarge. Of one that is Binary, with
+	// a NUL near its start, only the readable text is kept, and only if it changed.
 	Binary, TooLarge bool
 	Link             bool
 
@@ -80,7 +83,7 @@ func (b *box) Scan(ctx context.Context, options ScanOptions) (Tree, error) {
 		command.Args = append(command.Args, "--exclude="+literal.Replace(name))
 	}
 	command.Args = append(command.Args, ".")
-	scan := scanner{ScanOptions: options, tree: Tree{}, limits: b.limits}
+	scan := scanner{ScanOptions: options, tree: Tree{}, limits: b.limits, binaryBudget: options.Budget}
 	code, said, err := b.stream(ctx, command, scan.read)
 	if err != nil {
 		return nil, fault.From(err, fault.Sandbox)
@@ -93,8 +96,9 @@ func (b *box) Scan(ctx context.Context, options ScanOptions) (Tree, error) {
 
 type scanner struct {
 	ScanOptions
-	tree   Tree
-	limits limits.Limits
+	tree         Tree
+	limits       limits.Limits
+	binaryBudget int64
 	// buffer is reused, since most files are the same as in the baseline.
 	buffer []byte
 }
@@ -148,7 +152,7 @@ func (s *scanner) file(name string, header *tar.Header, content io.Reader) (Entr
 	hash := sha256.New()
 	hash.Write(s.buffer)
 	_, err := io.Copy(hash, content)
-	entry.sum, entry.TooLarge = [sha256.Size]byte(hash.Sum(nil)), !entry.Binary
+	entry.sum, entry.TooLarge = [sha256.Size]byte(hash.Sum(nil)), true
 	return entry, err
 }
 
@@ -156,7 +160,14 @@ func (s *scanner) keep(name string, entry Entry, content []byte) Entry {
 	switch before, found := s.Baseline[name]; {
 	case found && before.Same(entry):
 		return before
-	case entry.Binary || entry.TooLarge:
+	case entry.TooLarge || entry.Binary && s.Baseline == nil:
+	case entry.Binary:
+		// Build products must not crowd out the sources, so they have a budget of their own.
+		text := readableText(content)
+		if s.binaryBudget -= int64(len(text)); s.binaryBudget < 0 {
+			text, entry.TooLarge = "", true
+		}
+		entry.Content = text
 	case int64(len(content)) > s.Budget || s.Wanted != nil && !s.Wanted(name):
 		entry.Content, entry.TooLarge = "", true
 	default:
@@ -164,4 +175,19 @@ func (s *scanner) keep(name string, entry Entry, content []byte) Entry {
 		entry.Content = string(content)
 	}
 	return entry
+}
+
+// readableText drops NULs, so that neither a stray one nor UTF-16 hides text,
+// and puts each stretch of printable characters on a line.
+func readableText(content []byte) string {
+	const shortestWord = 3
+	var text strings.Builder
+	unprintable := func(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r) }
+	for stretch := range bytes.FieldsFuncSeq(bytes.ReplaceAll(content, []byte{0}, nil), unprintable) {
+		if len(stretch) >= shortestWord {
+			text.Write(stretch)
+			text.WriteByte('\n')
+		}
+	}
+	return text.String()
 }
