@@ -97,7 +97,7 @@ func FromModule(ctx context.Context, name string, module []byte, options Options
 	if err != nil {
 		return nil, err
 	}
-	return list(ctx, unlisted, nil, options)
+	return list(ctx, unlisted, &guest.Compiled{}, options)
 }
 
 func languageOf(project guest.Project) language {
@@ -140,7 +140,7 @@ func assemble(ctx context.Context, chosen language, project guest.Project, optio
 	if err != nil {
 		return nil, err
 	}
-	built, err := list(ctx, unlisted, compiled.Needs, options)
+	built, err := list(ctx, unlisted, compiled, options)
 	inputs := slices.AppendSeq(append(slices.Clone(compiled.Inputs), filepath.Join(project.Root, metadataFile)), maps.Values(assets.from))
 	slices.Sort(inputs)
 	made := &product{pack: built, inputs: slices.Compact(inputs)}
@@ -153,19 +153,35 @@ func assemble(ctx context.Context, chosen language, project guest.Project, optio
 }
 
 // list learns the evals from the guest itself, in the metered vm.
-func list(ctx context.Context, unlisted *pack.Pack, needsByFile map[string][]string, options Options) (*pack.Pack, error) {
+func list(ctx context.Context, unlisted *pack.Pack, compiled *guest.Compiled, options Options) (*pack.Pack, error) {
 	booted, err := boot.Load(ctx, unlisted, vm.Options{CacheDir: options.CacheDir, Limits: options.Limits})
 	if err != nil {
 		return nil, err
 	}
 	defer booted.Close()
 	for i := range booted.Listed.Evals {
-		entry := &booted.Listed.Evals[i]
-		entry.Loc = unlisted.Locate(entry.Loc)
-		file, _, _ := strings.Cut(entry.Loc, ":")
-		entry.Needs = append(entry.Needs, needsByFile[file]...)
-		slices.Sort(entry.Needs)
-		entry.Needs = slices.Compact(entry.Needs)
+		booted.Listed.Evals[i].Loc = unlisted.Locate(booted.Listed.Evals[i].Loc)
 	}
+	addNeeds(booted.Listed.Evals, compiled)
 	return unlisted.WithListing(booted.Listed)
+}
+
+func addNeeds(entries []pack.Entry, compiled *guest.Compiled) {
+	fileOf := func(entry *pack.Entry) string {
+		file, _, _ := strings.Cut(entry.Loc, ":")
+		return file
+	}
+	var shared []string
+	if !compiled.NeedsFollowHelpers {
+		helpers := maps.Clone(compiled.Needs)
+		for i := range entries {
+			delete(helpers, fileOf(&entries[i]))
+		}
+		shared = slices.Concat(slices.Collect(maps.Values(helpers))...)
+	}
+	for i := range entries {
+		needs := slices.Concat(entries[i].Needs, compiled.Needs[fileOf(&entries[i])], shared)
+		slices.Sort(needs)
+		entries[i].Needs = slices.Compact(needs)
+	}
 }

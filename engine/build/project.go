@@ -51,21 +51,18 @@ func Root(source string) (root, only string, err error) {
 func rootAbove(fileDir string) string {
 	home, _ := os.UserHomeDir()
 	workDir, _ := os.Getwd()
-	for dir := fileDir; ; dir = filepath.Dir(dir) {
-		parent := filepath.Dir(dir)
-		if holdsAny(dir, rootMarkers) && (dir == fileDir || filepath.Base(fileDir) == "src") {
+	tooHigh := func(dir string) bool { return dir == home || dir == filepath.Dir(dir) }
+	for dir := fileDir; !tooHigh(dir); dir = filepath.Dir(dir) {
+		switch parent := filepath.Dir(dir); {
+		case holdsAny(dir, rootMarkers):
 			return dir
-		}
-		if holdsAny(dir, []string{".git"}) || parent == home || parent == filepath.Dir(parent) {
+		case holdsAny(dir, []string{".git"}) || tooHigh(parent):
 			return fileDir
-		}
-		if filepath.Base(dir) == evalsDir && (dir == fileDir || parent == workDir || holdsAny(parent, rootMarkers)) {
+		case filepath.Base(dir) == evalsDir && (dir == fileDir || parent == workDir):
 			return parent
 		}
-		if holdsAny(dir, rootMarkers) {
-			return dir
-		}
 	}
+	return fileDir
 }
 
 func holdsAny(dir string, names []string) bool {

@@ -29,6 +29,9 @@ type Compiled struct {
 	Refs    []Ref
 	// Needs lists, by source file, whether its evals use the sandbox or a judge.
 	Needs map[string][]string
+	// NeedsFollowHelpers means that a file's Needs include those of the helpers that
+	// it calls. Otherwise any eval may be calling those in a file that defines none.
+	NeedsFollowHelpers bool
 	// Inputs are the absolute paths of the files that were read and may change.
 	Inputs []string
 }

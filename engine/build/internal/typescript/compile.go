@@ -93,7 +93,7 @@ func compileScripts(ctx context.Context, project guest.Project) (*guest.Compiled
 	for _, name := range compiled.Sources {
 		compiled.Refs = append(compiled.Refs, b.sources[name].refs(project.Files)...)
 	}
-	compiled.Needs = needsOf(b.sources, b.imports)
+	compiled.Needs, compiled.NeedsFollowHelpers = needsOf(b.sources, b.imports), true
 	return compiled, nil
 }
 
