@@ -212,7 +212,7 @@ func (b *bundler) loadFile(name string) (api.OnLoadResult, error) {
 		var own *source
 		if !isDependency(name) {
 			own = scan(name, text)
-			text = own.withImportMeta()
+			text = own.rewritten()
 		}
 		b.remember(name, data, own)
 		text += noSourceMap

@@ -92,6 +92,17 @@ func TestBuildsAreReproducibleAndShareAModule(t *testing.T) {
 	}
 }
 
+func TestWhatIsNotUsedOfZodIsLeftOut(t *testing.T) {
+	compiled := compile(t, newProject(t, tree{
+		"a.eval.ts":                    "import { z } from 'zod';\nexport default z.used;",
+		"node_modules/zod/index.js":    `import * as z from "./external.js"; export * from "./external.js"; export { z };`,
+		"node_modules/zod/external.js": `export const used = "RIGHT", unused = "WRONG";`,
+	}))
+	if bundle := string(compiled.Generated[quickjs.BundleAsset]); !strings.Contains(bundle, "RIGHT") || strings.Contains(bundle, "WRONG") {
+		t.Error(bundle[max(len(bundle)-600, 0):])
+	}
+}
+
 func TestResolution(t *testing.T) {
 	const dep, manifest = "node_modules/dep/", "node_modules/dep/package.json"
 	for name, c := range map[string]struct {

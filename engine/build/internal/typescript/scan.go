@@ -76,20 +76,36 @@ func (s *source) at(index int) token {
 	return s.tokens[index]
 }
 
-// withImportMeta returns the text with each import.meta spelt out, since in a
-// bundle it would be the same for every file. Lines keep their numbers.
-func (s *source) withImportMeta() string {
-	var rewritten strings.Builder
+// rewritten returns the text to bundle. Lines keep their numbers.
+func (s *source) rewritten() string {
+	var text strings.Builder
 	copied := 0
-	for i, current := range s.tokens {
-		if current.kind != js.ImportToken || s.at(i-1).text == "." || s.at(i+1).text != "." || s.at(i+2).text != "meta" {
-			continue
-		}
-		file := "/" + s.name
-		address := url.URL{Scheme: "file", Path: file}
-		fmt.Fprintf(&rewritten, "%sObject({ url: %s, dirname: %s, filename: %s })",
-			s.text[copied:current.offset], quote(address.String()), quote(path.Dir(file)), quote(file))
-		copied = s.at(i+2).offset + len("meta")
+	replace := func(from, to int, with string) {
+		start, end := s.at(from).offset, s.at(to).offset+len(s.at(to).text)
+		text.WriteString(s.text[copied:start] + with + strings.Repeat("\n", s.at(to).line-s.at(from).line))
+		copied = end
 	}
-	return rewritten.String() + s.text[copied:]
+	for i, current := range s.tokens {
+		switch {
+		case current.kind != js.ImportToken || s.at(i-1).text == ".":
+		case s.spells(i+1, ".", "meta"):
+			// In a bundle, it would be the same for every file.
+			file := "/" + s.name
+			address := url.URL{Scheme: "file", Path: file}
+			replace(i, i+2, fmt.Sprintf("Object({ url: %s, dirname: %s, filename: %s })", quote(address.String()), quote(path.Dir(file)), quote(file)))
+		case s.spells(i+1, "{", "z", "}", "from") && strings.Trim(s.at(i+5).text, `"'`) == "zod":
+			// This is the same object, but esbuild can drop what is not used of it, such as the locales.
+			replace(i+1, i+3, "* as z ")
+		}
+	}
+	return text.String() + s.text[copied:]
+}
+
+func (s *source) spells(from int, words ...string) bool {
+	for i, word := range words {
+		if s.at(from+i).text != word {
+			return false
+		}
+	}
+	return true
 }
