@@ -19,12 +19,16 @@ const (
 	briefAssertions = 10
 )
 
+const narrowestWrap = 20
+
 // page builds indented text. Its methods clean what they are given, except line.
 type page struct {
 	strings.Builder
 	paint palette
 	// brief shortens long values.
 	brief bool
+	// width, unless it is 0, is where values wrap.
+	width int
 	// project is the folder that locations are in.
 	project string
 }
@@ -68,8 +72,14 @@ func (p *page) field(indent int, label string, s style, value string) {
 		if p.brief {
 			line = clip(line, briefColumns)
 		}
-		p.line(indent, p.paint.in(dim, margin+gutter)+p.paint.in(s, line))
-		margin = spaces(len(margin))
+		parts := []string{line}
+		if room := p.width - indent - columns(margin+gutter); room >= narrowestWrap {
+			parts = Wrap(line, room)
+		}
+		for _, part := range parts {
+			p.line(indent, p.paint.in(dim, margin+gutter)+p.paint.in(s, part))
+			margin = spaces(len(margin))
+		}
 	}
 }
 

@@ -41,7 +41,9 @@ func figures(summary *stats.Summary) [][]figure {
 // out what that line says for one agent, and counts that are 0 for every agent.
 func briefFigures(summary *stats.Summary) [][]figure {
 	sections := figures(summary)
-	if len(summary.Agents) == 1 {
+	if isOneAttempt(summary) {
+		sections = [][]figure{agentColumns(summary.Agents).usages(nil)}
+	} else if len(summary.Agents) == 1 {
 		sections = [][]figure{slices.Concat(sections[1:]...)}
 	}
 	for i := range sections {
@@ -50,8 +52,13 @@ func briefFigures(summary *stats.Summary) [][]figure {
 	return slices.DeleteFunc(sections, func(section []figure) bool { return len(section) == 0 })
 }
 
+// isOneAttempt means that there are no statistics to speak of.
+func isOneAttempt(summary *stats.Summary) bool {
+	return len(summary.Agents) == 1 && summary.Counts.Finished() == 1
+}
+
 func (f figure) isEmpty() bool {
-	return !slices.ContainsFunc(f.cells, func(c cell) bool { return c.value != "0" && c.value != undefined })
+	return !slices.ContainsFunc(f.cells, func(c cell) bool { return c.value != "0" && c.value != dollars(0) && c.value != undefined })
 }
 
 type agentColumns []stats.Agent
@@ -145,6 +152,10 @@ func (agents agentColumns) spend() (rows []figure) {
 		}
 		return cell{value: milliseconds(a.LatencyMs.P50), note: "(p95 " + milliseconds(a.LatencyMs.P95) + ")"}
 	})
+	return agents.usages(rows)
+}
+
+func (agents agentColumns) usages(rows []figure) []figure {
 	rows = agents.usage(rows, "", func(a *stats.Agent) *transcript.Usage { return a.Usage })
 	return agents.usage(rows, "judge ", func(a *stats.Agent) *transcript.Usage { return a.JudgeUsage })
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/width"
@@ -171,6 +172,27 @@ func clip(text string, most int) string {
 		}
 	}
 	return text
+}
+
+// Wrap breaks a line of unstyled text into lines of at most width columns, at a space where it can.
+func Wrap(text string, width int) (lines []string) {
+	start, space, used := 0, -1, 0
+	for i, r := range text {
+		if r == ' ' {
+			space = i
+		}
+		if used += runeColumns(r); used <= width || i == start {
+			continue
+		}
+		if space > start {
+			lines, start = append(lines, text[start:space]), space+1
+		} else {
+			lines, start = append(lines, text[start:i]), i
+		}
+		_, size := utf8.DecodeRuneInString(text[i:])
+		used = columns(text[start : i+size])
+	}
+	return append(lines, text[start:])
 }
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }

@@ -42,7 +42,7 @@ func (p *page) summary(summary *stats.Summary, width int) {
 	if summary.Biased {
 		p.line(0, p.paint.in(yellow, earlyExit(summary)))
 	}
-	if summary.Counts.Passed+summary.Counts.Failed > 0 {
+	if summary.Counts.Passed+summary.Counts.Failed > 0 && !isOneAttempt(summary) {
 		p.line(0, p.paint.in(dim, intervalNote))
 		p.line(0)
 	}
@@ -173,15 +173,21 @@ func (p *page) verdict(summary *stats.Summary, elapsed time.Duration, runDir, pr
 	if summary.Counts.Finished() > 0 {
 		p.line(2, p.paint.in(dim, "browse"), "wasmeval view "+run)
 	}
-	overBudget := slices.ContainsFunc(summary.Agents, func(agent stats.Agent) bool { return agent.Errors[string(fault.Budget)] > 0 })
 	switch {
 	case cluster && summary.Counts.Unrun > 0:
 		p.line(2, p.paint.in(dim, "finish"), "the same command, with --out "+run)
-	case overBudget:
+	case hasError(summary, fault.Budget):
 		p.line(2, p.paint.in(dim, "finish"), "wasmeval resume "+run, p.paint.in(dim, "# with a higher --budget or --max-tokens"))
 	case summary.Counts.Unrun > 0:
 		p.line(2, p.paint.in(dim, "finish"), "wasmeval resume "+run)
-	case summary.Counts.Errored > 0:
+	// Any other error would only happen again.
+	case hasError(summary, fault.Agent, fault.Judge, fault.Sandbox, fault.Timeout):
 		p.line(2, p.paint.in(dim, "retry "), "wasmeval resume "+run+" --errored")
 	}
+}
+
+func hasError(summary *stats.Summary, codes ...fault.Code) bool {
+	return slices.ContainsFunc(summary.Agents, func(agent stats.Agent) bool {
+		return slices.ContainsFunc(codes, func(code fault.Code) bool { return agent.Errors[string(code)] > 0 })
+	})
 }

@@ -29,6 +29,8 @@ type TerminalOptions struct {
 	Quiet bool
 	// Verbose prints every attempt and folds nothing.
 	Verbose bool
+	// Wrap breaks long values at the width, and keeps them in their column.
+	Wrap bool
 	// Width returns the terminal's columns. It may be nil, or return 0, if they are unknown.
 	Width func() int
 	// Cluster means that the run is finished by submitting it again, not by resuming it here.
@@ -218,7 +220,11 @@ func (t *Terminal) show(write func(*page)) {
 }
 
 func (t *Terminal) page() *page {
-	return &page{paint: palette(t.options.Color), brief: !t.options.Verbose, project: t.project}
+	p := &page{paint: palette(t.options.Color), brief: !t.options.Verbose, project: t.project}
+	if t.options.Wrap {
+		p.width = t.width()
+	}
+	return p
 }
 
 // print writes above the progress line.

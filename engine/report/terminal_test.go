@@ -80,6 +80,26 @@ func TestAgentsThatDoNotFitGoBelow(t *testing.T) {
 	}
 }
 
+func TestWrap(t *testing.T) {
+	for text, want := range map[string]string{
+		"one two three": "one two|three", "abcdefghijklmnop": "abcdefg|hijklmn|op", "日本語の文章": "日本語|の文章", "a bcdefghij": "a|bcdefgh|ij", "": "",
+	} {
+		if got := strings.Join(report.Wrap(text, 7), "|"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestLongValuesStayInTheirColumn(t *testing.T) {
+	var out bytes.Buffer
+	terminal := report.NewTerminal(&out, io.Discard, report.TerminalOptions{Wrap: true, Width: func() int { return 40 }})
+	missed := record.Assertion{Name: "includes", Actual: "Sorry, I cannot help with that at the moment."}
+	terminal.Finished(&record.Attempt{Result: record.Result{ID: "a", Outcome: record.Failed, Assertions: []record.Assertion{missed}}})
+	if want := "    actual    Sorry, I cannot help with\n              that at the moment.\n"; !strings.Contains(out.String(), want) {
+		t.Error(out.String())
+	}
+}
+
 func TestAttemptInFull(t *testing.T) {
 	attempt := &record.Attempt{
 		Result: record.Result{
@@ -123,7 +143,8 @@ func TestTheSummarySaysHowToGoOn(t *testing.T) {
 	for want, summary := range map[string]stats.Summary{
 		"wasmeval view run\n":             {Counts: record.Counts{Failed: 1}},
 		"wasmeval resume run\n":           {Counts: record.Counts{Unrun: 1}},
-		"wasmeval resume run --errored\n": {Counts: record.Counts{Errored: 1}},
+		"wasmeval resume run --errored\n": {Agents: []stats.Agent{{Errors: map[string]int{"agent": 1}}}},
+		"no attempts\n":                   {Agents: []stats.Agent{{Errors: map[string]int{"guest": 1}}}},
 		"--budget or --max-tokens\n":      {Agents: []stats.Agent{{Errors: map[string]int{"budget": 1}}}},
 	} {
 		var out bytes.Buffer

@@ -111,5 +111,9 @@ func create(root *os.Root, name string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Close())
+	if err = errors.Join(err, file.Close()); err != nil {
+		// Half a file would be kept by the next try.
+		_ = root.Remove(name)
+	}
+	return err
 }

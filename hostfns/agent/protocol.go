@@ -10,8 +10,8 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
-const turnHint = `the agent gets {"sessionId": "…", "text": "…"} and must answer with a turn, such as
-{"status": "completed", "events": [{"type": "message", "role": "assistant", "text": "…"}]}`
+const turnHint = `the agent gets {"sessionId": "…", "text": "…"} and must answer with a turn, such as ` +
+	`{"status": "completed", "events": [{"type": "message", "role": "assistant", "text": "…"}]}`
 
 // turnRequest is what an operator's own agent gets, over HTTP or as a line.
 type turnRequest struct {

@@ -49,9 +49,10 @@ func paceCollector(liveBytes uint64) {
 	}, struct{}{})
 }
 
+const usualWidth = 80
+
 // terminalWidth is 0 unless w is a terminal.
 func terminalWidth(w io.Writer) int {
-	const usualWidth = 80
 	file, isFile := w.(*os.File)
 	if !isFile || !term.IsTerminal(int(file.Fd())) {
 		return 0

@@ -121,6 +121,9 @@ func (b *downloadBar) draw(done, total int64) {
 	if b.live {
 		pause, format = 100*time.Millisecond, "\r\x1b[K%s"
 	}
+	if b.drawn.IsZero() {
+		b.drawn = time.Now()
+	}
 	if time.Since(b.drawn) < pause {
 		return
 	}

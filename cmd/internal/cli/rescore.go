@@ -11,7 +11,7 @@ func (a *app) rescoreCommand() *cobra.Command {
 	var output outputFlags
 	command := &cobra.Command{
 		Use:   "rescore [RUN [SOURCE]]",
-		Short: "Grade a run's transcripts with an edited pack, without calling the agent",
+		Short: "Grade a run's transcripts again, with an edited pack",
 		Long: `Grade a run's transcripts with an edited pack, into a new run, without calling the agent.
 An attempt that now sends something else is errored, with the code "diverged".
 Judges' verdicts are reused where the question and the judge are the same; new questions need --judge.`,

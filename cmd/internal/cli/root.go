@@ -76,9 +76,7 @@ func (a *app) execute(root *cobra.Command) int {
 	if len(a.Args) > 0 && strings.HasPrefix(a.Args[0], cobra.ShellCompRequestCmd) {
 		a.addCompletions(root)
 	}
-	if width := terminalWidth(a.Stdout); width > 0 {
-		root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", width)))
-	}
+	a.fitHelp(root)
 	err := root.ExecuteContext(a.Context)
 	if err == nil {
 		return 0
@@ -91,6 +89,23 @@ func (a *app) execute(root *cobra.Command) int {
 	}
 	a.printError(err)
 	return int(exitErrored)
+}
+
+// fitHelp wraps paragraphs and, on a terminal, the flags.
+func (a *app) fitHelp(root *cobra.Command) {
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(command *cobra.Command, args []string) {
+		root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", terminalWidth(a.Stdout))))
+		// Cobra's own commands hold scripts.
+		if command.GroupID != "" {
+			paragraphs := strings.Split(command.Long, "\n\n")
+			for i, paragraph := range paragraphs {
+				paragraphs[i] = strings.Join(report.Wrap(strings.ReplaceAll(paragraph, "\n", " "), usualWidth), "\n")
+			}
+			command.Long = strings.Join(paragraphs, "\n\n")
+		}
+		help(command, args)
+	})
 }
 
 func explainFlagError(command *cobra.Command, err error) error {
@@ -187,6 +202,7 @@ func (a *app) terminal(out io.Writer, options report.TerminalOptions) *report.Te
 	capable := a.getenv("TERM") != "dumb"
 	options.Live = capable && terminalWidth(a.Stderr) > 0 && a.getenv("CI") == ""
 	options.Color = a.getenv("NO_COLOR") == "" && (capable && terminalWidth(out) > 0 || a.getenv("FORCE_COLOR") == "1")
+	options.Wrap = terminalWidth(out) > 0
 	options.Width = func() int { return max(terminalWidth(out), terminalWidth(a.Stderr)) }
 	return report.NewTerminal(out, a.Stderr, options)
 }

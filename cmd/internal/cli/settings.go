@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wasmeval/wasmeval/engine"
 	"github.com/wasmeval/wasmeval/engine/build"
@@ -106,8 +107,21 @@ func (a *app) load(ctx context.Context, source string, flags *requestFlags, expl
 	bar := a.downloadBar()
 	defer bar.erase()
 	options.Progress = bar.draw
+	if engine.IsProject(source) {
+		defer a.noteIfSlow("Building %s. A first build takes the longest.", shortPath(found.project))()
+	}
 	loaded, err := engine.Load(ctx, source, options)
 	return loaded, found, err
+}
+
+// noteIfSlow keeps someone at a terminal from wondering, unless stop is called soon.
+func (a *app) noteIfSlow(format string, args ...any) (stop func()) {
+	const patience = 2 * time.Second
+	if terminalWidth(a.Stderr) == 0 {
+		return func() {}
+	}
+	timer := time.AfterFunc(patience, func() { a.note(format, args...) })
+	return func() { timer.Stop() }
 }
 
 func (a *app) engineOptions(found *settings, request config.Request) engine.Options {

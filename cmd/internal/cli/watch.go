@@ -52,7 +52,7 @@ func (a *app) watch(ctx context.Context, source string, f *runFlags) error {
 			if _, reported := errors.AsType[exitCode](err); err != nil && !reported && ctx.Err() == nil {
 				a.printError(err)
 			}
-			a.note("Watching %s for changes. Ctrl-C stops.", shortPath(root))
+			a.note("\n── %s  Watching %s for changes. Ctrl-C stops. ──\n", time.Now().Format(time.TimeOnly), shortPath(root))
 		}
 		ended := time.Now()
 		changed, err := nextSave(ctx, watcher)
