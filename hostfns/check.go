@@ -1,6 +1,7 @@
 package hostfns
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -30,6 +31,7 @@ type checkRequest struct {
 	ID      *int           `json:"id"`
 	Value   check.Value    `json:"value"`
 	Data    *turnReference `json:"data"`
+	Reply   *turnReference `json:"reply"`
 	Matcher *check.Matcher `json:"matcher"`
 	Require bool           `json:"require"`
 	Set     string         `json:"set"`
@@ -75,18 +77,25 @@ func (a *Attempt) prepareValue(r *checkRequest) (*check.Scorer, error) {
 	}
 	scorer := a.scorer()
 	scorer.PrepareMatcher(r.Matcher)
-	if r.Data == nil {
+	scorer.Foresee(r.Answers)
+	from := cmp.Or(r.Data, r.Reply)
+	if from == nil {
 		if err := r.Value.Resolve(); err != nil {
 			return nil, err
 		}
 		return scorer, scorer.Err()
 	}
-	if r.Data.Turn == nil {
-		return nil, fault.New(fault.Guest, "structured output belongs to a turn, and none was named")
+	if from.Turn == nil {
+		return nil, fault.New(fault.Guest, "a reply or structured output belongs to a turn, and none was named")
 	}
-	scope, err := a.session(r.Data.Session).scope(r.Data.Turn)
+	scope, err := a.session(from.Session).scope(from.Turn)
 	if err != nil {
 		return nil, err
+	}
+	if from == r.Reply {
+		message := scope.Turns[0].Message()
+		r.Value = check.Text(message)
+		return scorer, cmp.Or(scorer.Err(), a.config.Tank.Charge(uint64(len(message))))
 	}
 	if r.Value = *scorer.Parse(scope.Turns[0].Data); !r.Value.Defined() {
 		r.Value = check.Absent("no structured output")

@@ -136,6 +136,15 @@ var questionScenarios = []scenario{
 			settle+` => "value":[{"type":"message","role":"user"`, `check {"op":"answer","id":0,"answers":[false]} => {"id":1,"ask":[{"fn":1,"value":"hi"}]}`, `check {"op":"answer","id":1,"answers":[true]} => {}`)},
 	{name: "a text predicate is given JSON for an object", want: "failed excludes=0!",
 		steps: steps(checkValue(`{"a":1}`, `{"kind":"excludes","expected":{"$guest":2,"text":true}}`, `,"require":true`)+` => "value":"{\"a\":1}"`, `check {"op":"answer","id":0,"answers":[true]} => {"id":0,"passed":false}`)},
+	{name: "a reply is checked in place", want: "failed equals=1 equals=0!", shows: `"actual":"\"two\""`, steps: steps(send("one"), send("two"),
+		`check {"op":"value","reply":{"turn":0},"matcher":{"kind":"equals","expected":"one"}}`,
+		`check {"op":"value","reply":{"session":0,"turn":1},"matcher":{"kind":"equals","expected":"one"}}`)},
+	{name: "a reply that has not come is an error", steps: steps(`check {"op":"value","reply":{"turn":0},"matcher":{"kind":"equals","expected":""}}`), want: "errored/guest"},
+	{name: "answers may come with the request", want: "failed includes=1 excludes=0!", shows: `"own":true`, steps: steps(
+		checkValue(`"a"`, `{"kind":"includes","expected":{"$guest":2,"text":true}}`, `,"answers":[true]`)+` => {"id":0}`,
+		checkValue(`"a"`, `{"kind":"excludes","expected":{"$guest":2,"text":true}}`, `,"answers":[true]`)+` => {"id":1}`)},
+	{name: "too few answers with the request are an error", want: "errored/guest",
+		steps: steps(checkValue(`"a"`, `{"kind":"excludes","expected":{"$guest":2,"text":true}}`, `,"answers":[]`))},
 	{name: "unanswered questions are an error", steps: steps(send("hi"), assert("messageIncludes", `,"pattern":{"$guest":1,"text":true}`)), want: "errored/guest"},
 	{name: "too few answers are an error", steps: steps(checkValue(`"a"`, `{"kind":"includes","expected":{"$guest":2,"text":true}}`, ""), `check {"op":"answer","id":0,"answers":[]}`), want: "errored/guest"},
 }

@@ -20,9 +20,11 @@ func (s *Scorer) matches(pattern, value *Value) bool {
 	met := true
 	for _, c := range conditions {
 		var json []byte
-		if c.predicate.items[1].isTrue() {
+		switch {
+		case s.foreseen:
+		case c.predicate.items[1].isTrue():
 			json = AppendString(nil, s.textOf(c.value))
-		} else if c.value.Defined() && s.spend(c.value.weight()) {
+		case c.value.Defined() && s.spend(c.value.weight()):
 			json = c.value.render(nil, forGuest)
 		}
 		met = s.ask(c.predicate, json) && met

@@ -52,7 +52,9 @@ type Scorer struct {
 	questions []byte
 	asked     int
 	answers   []bool
-	regexps   map[string]*expression
+	// foreseen means that the answers came before the questions.
+	foreseen bool
+	regexps  map[string]*expression
 	// regexpSize is the total size of regexps.
 	regexpSize int
 }
@@ -92,13 +94,20 @@ func (s *Scorer) Answer(answers []bool) error {
 	return nil
 }
 
+// Foresee takes the answers, if any, of a guest that knows what it would be asked.
+func (s *Scorer) Foresee(answers []bool) { s.answers, s.foreseen = answers, answers != nil }
+
 // ask puts a value, as JSON, to one of the guest's predicates.
 func (s *Scorer) ask(asked *Value, value []byte) bool {
 	if !s.spend(fuelPerValue + len(value)*FuelPerByte) {
 		return false
 	}
 	if s.asked++; s.answers != nil {
-		return s.asked <= len(s.answers) && s.answers[s.asked-1]
+		if s.asked > len(s.answers) {
+			s.refuse("got %d answers, and there are more questions", len(s.answers))
+			return false
+		}
+		return s.answers[s.asked-1]
 	}
 	separator := byte(',')
 	if s.questions == nil {

@@ -1,5 +1,5 @@
-import type { DataFormat, Dataset as Public, DatasetDefinition, EvalDefinition, EvalOptions, TestContext } from "wasmeval";
-import { call } from "./host";
+import type { Dataset as Public, DatasetDefinition, EvalDefinition, EvalOptions, TestContext } from "wasmeval";
+import { call, members } from "./host";
 import { native, type Site } from "./native";
 import { assetPath } from "./paths";
 import { callable, setRow, wrongType } from "./validate";
@@ -23,18 +23,18 @@ export class Dataset implements Public {
   readonly length: number;
   readonly options: EvalOptions & { site: Site };
   #definition: DatasetDefinition<never>;
-  #file: { path: string; format: DataFormat | undefined };
+  #rowRequest: string;
 
   constructor(path: string, given: DatasetDefinition<never>, site: Site) {
     this.options = this.#definition = define(given, site);
-    this.#file = { path: assetPath(path), format: given.format };
-    this.length = call<{ count?: number }>("asset", { op: "count", ...this.#file }).count ?? 0;
+    const file = members({ path: assetPath(path), format: given.format });
+    this.#rowRequest = `{"op":"rows"${file},"limit":1,"index":`;
+    this.length = call<{ count?: number }>("asset", `{"op":"count"${file}}`).count ?? 0;
     if (this.length === 0) throw new Error(`the data set ${path} has no rows`);
   }
 
   test(t: TestContext, index: number): unknown {
-    const { path, format } = this.#file;
-    const { rows } = call<{ rows: [never] }>("asset", { op: "rows", path, format, index, limit: 1 });
+    const { rows } = call<{ rows: [never] }>("asset", this.#rowRequest + index + "}");
     return this.#definition.test(t, setRow(rows[0]), index);
   }
 }

@@ -2,8 +2,9 @@ import type { Matcher as Public, MatcherLike, Score, Severity } from "wasmeval";
 import { decodeUTF8 } from "./globals/utf8";
 import type { Members } from "./host";
 import { inspect } from "./inspect";
+import { native } from "./native";
 import { finite, isThenable, wrongType } from "./validate";
-import { converse, encode } from "./values";
+import { converse, encode, found } from "./values";
 
 /** A matcher as the host reads it, in JSON. */
 export type Wire = string;
@@ -25,6 +26,8 @@ export class Matcher implements Public {
   declare combines: boolean | undefined;
   /** The host reads the value as text. */
   declare readsText: boolean | undefined;
+  /** The one predicate in the rule, which would be asked about a string as it is. */
+  declare regExp: RegExp | undefined;
   /** Severity and threshold are left to the host until the author sets them. */
   declare chosenSeverity: Severity | undefined;
   declare chosenThreshold: number | undefined;
@@ -66,6 +69,7 @@ function isSimilarity({ name, rule }: Matcher): boolean {
 function graded(matcher: Matcher, severity: Severity | undefined, threshold: number | undefined): Matcher {
   const copy = new Matcher(matcher.name, matcher.rule);
   copy.combines = matcher.combines;
+  copy.regExp = matcher.regExp;
   copy.readsText = matcher.readsText;
   copy.chosenSeverity = severity;
   copy.chosenThreshold = threshold === undefined ? undefined : finite(threshold, "a threshold");
@@ -96,9 +100,25 @@ function encodeFor(matcher: Matcher, value: unknown): unknown {
   }
 }
 
+let lastReply: string | undefined;
+let lastReplyReference: Members = "";
+
+/** Most checks are about the latest reply, which the host has, so that it need not be sent back. */
+export function noteReply(message: string, session: number, turn: number): void {
+  lastReply = message;
+  lastReplyReference = ',"reply":{"session":' + session + ',"turn":' + turn + '},"matcher":';
+}
+
+function valueMembers(value: unknown, matcher: Matcher): string {
+  if (typeof value !== "string") return ',"value":' + JSON.stringify(encodeFor(matcher, value)) + ',"matcher":';
+  const start = value === lastReply ? lastReplyReference : ',"value":' + native.quote(value) + ',"matcher":';
+  const { regExp } = matcher;
+  return regExp ? (found(regExp, value) ? ',"answers":[true]' : ',"answers":[false]') + start : start;
+}
+
 /** The value as it is now, and the matcher, with its verdict if that is the author's. */
 export function subject(value: unknown, matcher: Matcher): Members | Promise<Members> {
-  const start = ',"value":' + JSON.stringify(typeof value === "string" ? value : encodeFor(matcher, value)) + ',"matcher":';
+  const start = valueMembers(value, matcher);
   const { rule } = matcher;
   return typeof rule === "string" ? start + rule : andThen(rule(value), (wire) => start + wire);
 }

@@ -17,6 +17,8 @@ export interface AttemptInput {
 interface Native extends Record<HostFunction, (request: string) => Reply> {
   /** Where the calling function was called from. It costs far less than a stack trace. */
   site(): Site;
+  /** JSON.stringify for a string, without the objects that it makes on the way. */
+  quote(text: string): string;
   /** Runs promise jobs until none is left. */
   drain(): void;
   /** Advances the virtual clock. */

@@ -33,7 +33,7 @@ function requestedSchema(given: SendOptions): object | undefined {
 
 function prompt(message: string, given: SendOptions | undefined): Members {
   const schema = given === undefined ? "" : members({ schema: requestedSchema(given) });
-  return ',"text":' + JSON.stringify(text(message, "the text to send")) + schema;
+  return ',"text":' + native.quote(text(message, "the text to send")) + schema;
 }
 
 function encodeAnswer(answer: Answer): unknown {

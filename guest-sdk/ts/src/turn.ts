@@ -1,5 +1,6 @@
 import type { Schema, TurnHandle, TurnStatus, Usage } from "wasmeval";
 import { check, TurnData, type Handle } from "./assertions";
+import { noteReply } from "./matcher";
 import { equals, matches } from "./modules/expect";
 import { native } from "./native";
 import { Scope } from "./scope";
@@ -24,6 +25,7 @@ export class Turn extends Scope implements TurnHandle {
     this.#reply = reply;
     this.status = reply.status;
     this.message = reply.message ?? "";
+    noteReply(this.message, session, reply.turn);
   }
 
   /** A turn never changes, so each field is fetched once. */

@@ -2,6 +2,7 @@ import type { SandboxFile } from "wasmeval";
 import { call } from "./host";
 import { inspect } from "./inspect";
 import { block } from "./loop";
+import { native } from "./native";
 import { isThenable, wrongType } from "./validate";
 
 export class FileReference implements SandboxFile {
@@ -17,8 +18,17 @@ type Predicate = (value: never) => unknown;
 const predicates: Predicate[] = [];
 const identities: unknown[] = [];
 
+// A matcher's predicates are asked at once, unless the value is a file.
+let mayWaitForEnd = false;
+
+/** Whether the host may have questions when the test has ended. */
 export function usesPredicates(): boolean {
-  return predicates.length > 0;
+  return mayWaitForEnd && predicates.length > 0;
+}
+
+function register(predicate: Predicate): number {
+  mayWaitForEnd = true;
+  return predicates.push(predicate) - 1;
 }
 
 /** Unlike RegExp.test, this neither reads nor leaves a position in a global RegExp. */
@@ -28,13 +38,21 @@ export function found(pattern: RegExp, text: string): boolean {
 
 /** JavaScript's RegExps differ from the host's, so they run here. */
 function regExpPattern(pattern: RegExp): object {
-  return { $guest: predicates.push((text: string) => found(pattern, text)) - 1, label: String(pattern), text: true };
+  return { $guest: register((text: string) => found(pattern, text)), label: String(pattern), text: true };
+}
+
+/** regExpPattern for a matcher, as JSON. */
+export function regExpWire(pattern: RegExp): string {
+  const index = predicates.push((text: string) => found(pattern, text)) - 1;
+  return '{"$guest":' + index + ',"label":' + native.quote(String(pattern)) + ',"text":true}';
 }
 
 export function textPattern(pattern: unknown, what: string): unknown {
-  if (typeof pattern === "string") return pattern;
-  if (pattern instanceof RegExp) return regExpPattern(pattern);
-  if (typeof pattern === "number") return String(pattern);
+  return pattern instanceof RegExp ? regExpPattern(pattern) : plainText(pattern, what);
+}
+
+export function plainText(pattern: unknown, what: string): string {
+  if (typeof pattern === "string" || typeof pattern === "number") return String(pattern);
   throw wrongType(what, "a string or a RegExp", pattern);
 }
 
@@ -55,7 +73,7 @@ function encodeObject(value: object, isPattern: boolean, parents: object[]): unk
   if (isPattern && isTest(value)) throw wrongType("a pattern", "a value, a RegExp or a function (a matcher or schema is none of them)", value);
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype !== Object.prototype && prototype !== null) {
-    if (value instanceof FileReference) return { $file: value.sandboxPath };
+    if (value instanceof FileReference) return (mayWaitForEnd = true), { $file: value.sandboxPath };
     if (value instanceof RegExp) return isPattern ? regExpPattern(value) : { "[RegExp]": String(value) };
     if (value instanceof Date) return Number.isNaN(value.getTime()) ? { "[Date]": "invalid" } : { $date: value.getTime() };
     if (value instanceof Map) return { $map: Array.from(value, inner) };
@@ -88,7 +106,7 @@ function convert(value: unknown, isPattern: boolean, parents: object[] | undefin
     case "bigint":
       return { $bigint: String(value) };
     case "function":
-      return isPattern ? { $guest: predicates.push(value as Predicate) - 1, label: "predicate" } : opaque(value);
+      return isPattern ? { $guest: register(value as Predicate), label: "predicate" } : opaque(value);
     case "symbol":
       return opaque(value);
   }

@@ -2,8 +2,9 @@ import type { MatcherLike, Schema, Score } from "wasmeval";
 import type { TextOptions } from "wasmeval/expect";
 import { members } from "../host";
 import { andThen, Matcher, own, toMatcher, wireFor, type Wire } from "../matcher";
+import { native } from "../native";
 import { callable, finite, isThenable, options, text, wrongType } from "../validate";
-import { encode, textPattern } from "../values";
+import { encode, plainText, regExpWire } from "../values";
 
 function hosted(rule: { kind: string; [key: string]: unknown }): Matcher {
   return new Matcher(rule.kind, JSON.stringify(rule));
@@ -15,9 +16,12 @@ function onText(matcher: Matcher): Matcher {
 }
 
 function search(kind: string, expected: unknown, given: TextOptions | undefined): Matcher {
-  const pattern = JSON.stringify(typeof expected === "string" ? expected : textPattern(expected, `the argument of ${kind}`));
+  const isRegExp = typeof expected === "object" && expected instanceof RegExp;
+  const pattern = isRegExp ? regExpWire(expected) : native.quote(typeof expected === "string" ? expected : plainText(expected, `the argument of ${kind}`));
   const rest = given === undefined ? "" : members(options(given, kind, ["stripComments"]));
-  return onText(new Matcher(kind, '{"kind":"' + kind + '","expected":' + pattern + rest + "}"));
+  const matcher = new Matcher(kind, '{"kind":"' + kind + '","expected":' + pattern + rest + "}");
+  if (isRegExp && given === undefined) matcher.regExp = expected;
+  return onText(matcher);
 }
 
 export function includes(expected: string | number | RegExp, given?: TextOptions): Matcher {

@@ -76,5 +76,7 @@ export default {
     [...new TextEncoder().encode(input)], new TextEncoder().encodeInto(input, new Uint8Array(5)),
     ...["hex", "base64", "base64url"].map((encoding) => [Buffer.from(input).toString(encoding), Buffer.from(Buffer.from(input).toString(encoding), encoding).toString()]),
   ]),
+  "numbers in JSON": () => ["0", "7", "007", "-3", "999999999999999", "9007199254740993", "123456789012345678901234567890", "1e3", "12.5", "4 "]
+    .flatMap((digits) => probe(1, () => [digits], (number) => [JSON.parse(`[${number},${number}]`), JSON.parse(`{"n":${number}}`), JSON.parse(number)])),
   structuredClone: () => [...probe(1, () => [], cyclic), ...[() => {}, Symbol(), Promise.resolve()].flatMap((value) => probe(1, () => [], () => structuredClone([value])))],
 };

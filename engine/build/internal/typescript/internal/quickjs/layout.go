@@ -4,9 +4,11 @@ package quickjs
 const (
 	// Functions that are not exported, by their index before any import is added.
 	findLineNumber     = 459
+	toQuotedStringFree = 736
 	mallocUsableSize   = 858
 	parseStatement     = 1070
 	emitSourceLocation = 1084
+	strtod             = 1596
 
 	stackPointerGlobal = 0
 	// The shadow stack as shipped. Once the stack has moved, the glue keeps its own data here.

@@ -50,6 +50,7 @@ func TestLayoutIsThatOfTheShippedBinary(t *testing.T) {
 	for name, index := range map[string]uint32{
 		"find_line_num": findLineNumber, "js__malloc_usable_size": mallocUsableSize,
 		"js_parse_statement_or_decl": parseStatement, "emit_source_loc": emitSourceLocation,
+		"JS_ToQuotedStringFree": toQuotedStringFree, "strtod": strtod,
 	} {
 		if indexes[name] != index {
 			t.Errorf("%s is function %d, not %d", name, indexes[name], index)

@@ -105,6 +105,7 @@ func Module() ([]byte, error) {
 	}
 	g.reportUsableSizes()
 	g.locateEveryStatement()
+	g.parseIntegersDirectly()
 	g.receive = g.addReceive()
 	g.invoke = g.addInvoke()
 	g.Exports = []w.Export{

@@ -19,6 +19,7 @@ const (
 func (g *glue) natives() []native {
 	natives := []native{
 		{"evaluate", 2, g.evaluate()},
+		{"quote", 1, g.quote()},
 		{"drain", 0, g.drain()},
 		{"site", 0, g.site()},
 		{"sleep", 1, g.sleep()},
@@ -61,6 +62,10 @@ func (g *glue) evaluate() w.Code {
 	code := g.stringArgument(g.stringArgument(w.Code{}, 1, name), 0, source)
 	code = load(context(code).Op(w.LocalGet, source), resultCell).Op(w.LocalGet, name).I32(evalModule).Op(w.Call, g.c("JS_Eval"))
 	return g.freeString(g.freeString(code, source), name)
+}
+
+func (g *glue) quote() w.Code {
+	return argument(context(context(w.Code{})), 0).Op(w.Call, g.c("JS_DupValue")).Op(w.Call, toQuotedStringFree+g.added)
 }
 
 func (g *glue) drain() w.Code {

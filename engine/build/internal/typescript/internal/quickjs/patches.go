@@ -26,3 +26,30 @@ func (g *glue) locateEveryStatement() {
 	body := g.body(parseStatement)
 	body.Code = append(w.Code{}.Op(w.LocalGet, parser).Op(w.Call, emitSourceLocation+g.added), body.Code...)
 }
+
+// parseIntegersDirectly puts a short cut before strtod, which reads each number
+// in JSON and takes thousands of instructions over the least of them. It is for
+// digits that a double holds exactly, followed by what ends a value.
+func (g *glue) parseIntegersDirectly() {
+	const text, end, at, next, value, mostDigits = 0, 1, 2, 3, 4, 15
+	const f64ConvertI64U w.Opcode = 0xba
+	// The function added below trades bodies with strtod, so this call reaches the original.
+	added := uint32(len(g.Imports) + len(g.Code))
+	code := w.Code{}.Op(w.LocalGet, text).Op(w.LocalSet, at).Open(w.Loop).
+		Op(w.LocalGet, at).Op(w.I32Load8U, 0, 0).Op(w.LocalTee, next).I32('0').Op(w.I32Sub).I32(10).Op(w.I32LtU).Open(w.If).
+		Op(w.LocalGet, value).I64(10).Op(w.I64Mul).
+		Op(w.LocalGet, next).I32('0').Op(w.I32Sub).Op(w.I64ExtendI32U).Op(w.I64Add).Op(w.LocalSet, value).
+		Op(w.LocalGet, at).I32(1).Op(w.I32Add).Op(w.LocalSet, at).Op(w.Br, 1).
+		Op(w.End).Op(w.End).
+		I32(0)
+	for _, ending := range ",]}" {
+		code = code.Op(w.LocalGet, next).I32(ending).Op(w.I32Eq).Op(w.I32Or)
+	}
+	code = code.Op(w.LocalGet, at).Op(w.LocalGet, text).Op(w.I32Sub).I32(1).Op(w.I32Sub).I32(mostDigits).Op(w.I32LtU).Op(w.I32And).Open(w.If).
+		Op(w.LocalGet, end).Open(w.If).Op(w.LocalGet, end).Op(w.LocalGet, at).Op(w.I32Store, 2, 0).Op(w.End).
+		Op(w.LocalGet, value).Op(f64ConvertI64U).Op(w.Return).Op(w.End).
+		Op(w.LocalGet, text).Op(w.LocalGet, end).Op(w.Call, added)
+	g.AddFunc(signature(i32s(2), w.F64), []w.ValueType{w.I32, w.I32, w.I64}, code)
+	original, shortCut := g.body(strtod), g.body(added-g.added)
+	*original, *shortCut = *shortCut, *original
+}
