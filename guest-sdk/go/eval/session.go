@@ -59,6 +59,7 @@ func (s *Session) takeTurn(message codec.Object) *Turn {
 			turn.failure = value.Text()
 		}
 	}
+	lastTurn = *turn
 	return turn
 }
 

@@ -65,7 +65,14 @@ func require(value any, matcher Matcher, loc string) {
 	}
 }
 
+// lastTurn is a copy, so that its message stays the one that the host has.
+var lastTurn Turn
+
 func valueRequest(value any, matcher Matcher) codec.Object {
+	// Most checks are about the latest reply, which need not be sent back.
+	if text, isText := value.(string); isText && lastTurn.isTurn && text == lastTurn.Message {
+		return matcher.apply(request("value").Object("reply", lastTurn.identify), value)
+	}
 	return matcher.apply(request("value").Value("value", matcher.subject(value)), value)
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_value::Value as Content;
 
 use crate::host::{Message, op};
+use crate::session::place_of_reply;
 use crate::value::{self, number};
 
 type Scorer<'a> = Rc<dyn Fn(&Content) -> Score + 'a>;
@@ -198,6 +199,11 @@ impl Matcher<'_> {
     }
 
     pub(crate) fn request(self, content: &Content) -> Message {
+        if let Content::String(text) = content
+            && let Some(place) = place_of_reply(text)
+        {
+            return self.request_without_value(content).with("reply", place.0);
+        }
         // As a list of numbers, a file's bytes would exclude every word.
         let text = self.reads_text().then(|| value::text_of_bytes(content));
         let value = text.flatten().unwrap_or_else(|| value::value(content));

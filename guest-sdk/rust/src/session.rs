@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -208,8 +210,22 @@ impl Session {
             .merge(self.place())
             .with("wait", true)
             .call(host::send)?;
-        Turn::new(self.0, reply)
+        let turn = Turn::new(self.0, reply)?;
+        LAST_TURN.set(Some(turn.clone()));
+        Ok(turn)
     }
+}
+
+thread_local! {
+    static LAST_TURN: RefCell<Option<Turn>> = const { RefCell::new(None) };
+}
+
+/// Most checks are about the latest reply, which the host has, so that it need not be sent back.
+pub(crate) fn place_of_reply(text: &str) -> Option<Message> {
+    LAST_TURN.with_borrow(|last| {
+        let turn = last.as_ref().filter(|turn| turn.message == text)?;
+        Some(turn.place())
+    })
 }
 
 impl Turn {
