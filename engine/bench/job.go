@@ -16,9 +16,8 @@ import (
 
 const (
 	sourceDir = "engine/bench"
-	// A measurement is repeated until it has taken enough seconds, and not once it has taken too many.
-	enoughSeconds, tooManySeconds = 0.5, 4.0
-	mostRepeats                   = 15
+	// A quick measurement is repeated more than was asked, up to one of these.
+	enoughSeconds, mostRepeats = 0.5, 15
 )
 
 var agentKinds = []string{"openai", "responses", "anthropic", "http", "ai-sdk", "exec", "node", "recorded", "echo"}
@@ -28,6 +27,7 @@ type bench struct {
 	ctx        context.Context
 	root, self string
 	environ    []string
+	patience   float64
 	// jobs lets sections share measurements.
 	jobs map[jobKey]*job
 }
@@ -171,7 +171,7 @@ func (b *bench) repeat(once func() (sample, error)) (sample, error) {
 		}
 		samples, spent = append(samples, taken), spent+taken.wall
 		enough := len(samples) >= b.repeats && (b.repeats == 1 || spent > enoughSeconds || len(samples) >= mostRepeats)
-		if enough || spent > tooManySeconds && !b.thorough {
+		if enough || spent > b.patience && !b.thorough {
 			return median(samples), nil
 		}
 	}

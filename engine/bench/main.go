@@ -151,6 +151,7 @@ func measureIsolated(ctx context.Context, args []string) error {
 		if !slices.Contains(o.sections, s.key) {
 			continue
 		}
+		b.patience = s.patience
 		started, found := time.Now(), &findings{Key: s.key, Title: s.title}
 		if err := s.measure(b, found); ctx.Err() != nil {
 			return ctx.Err()

@@ -60,5 +60,14 @@ func measureParts(b *bench, f *findings) error {
 	f.atMost(2, "A new sandbox, time over bare bubblewrap's", started, alone)
 	f.atMost(1, "A later command, time over a new sandbox's", later, started)
 	f.atMost(12, "A diff over ten times the files, time", many, few)
+
+	cluster, err := b.goBenchmarks("./cmd/wasmeval-cluster", "Scaling", "1x")
+	if err != nil {
+		return err
+	}
+	scaling := cluster["Scaling"]
+	f.add("A slow agent on a cluster of one worker", scaling["s/one-worker"])
+	f.add("The same on three workers", scaling["s/three-workers"])
+	f.atLeast(2.5, "Three workers, times faster than one", scaling["s/one-worker"], scaling["s/three-workers"])
 	return nil
 }

@@ -13,19 +13,21 @@ import (
 type section struct {
 	key, title string
 	measure    func(*bench, *findings) error
+	// patience is the seconds after which a measurement is not repeated again.
+	patience float64
 }
 
 var sections = []section{
-	{"one", "One case", measureOneCase},
-	{"many", "10,000 cases, 64 at a time", measureMany},
-	{"delay", "2,000 cases, 256 at a time, 200 ms for each reply", measureDelay},
-	{"huge", "100,000 cases, 64 at a time", measureHuge},
-	{"edit", "From saving an eval to its verdict", measureEdit},
-	{"agents", "10,000 cases with each kind of agent", measureAgents},
-	{"sizes", "Long replies and long turns", measureSizes},
-	{"stored", "Stored runs", measureStored},
-	{"commands", "Commands", measureCommands},
-	{"parts", "The meter, the sandbox and the cluster", measureParts},
+	{"one", "One case", measureOneCase, 4},
+	{"many", "10,000 cases, 64 at a time", measureMany, 4},
+	{"delay", "2,000 cases, 256 at a time, 200 ms for each reply", measureDelay, 3},
+	{"huge", "100,000 cases, 64 at a time", measureHuge, 3},
+	{"edit", "From saving an eval to its verdict", measureEdit, 2},
+	{"agents", "10,000 cases with each kind of agent", measureAgents, 1},
+	{"sizes", "Long replies and long turns", measureSizes, 1},
+	{"stored", "Stored runs", measureStored, 1},
+	{"commands", "Commands", measureCommands, 0.5},
+	{"parts", "The meter, the sandbox and the cluster", measureParts, 0},
 }
 
 var runColumns = []column{{"Time", seconds}, {"CPU", seconds}, {"Memory", bytesUnit}, {"Build", seconds}}
@@ -185,31 +187,32 @@ func measureSizes(b *bench, f *findings) error {
 	for _, pair := range []struct {
 		names     [2]string
 		workloads [2]workload
+		runner    *runner
 		target    string
 		limit     float64
 		figure    func(sample) float64
 	}{
 		{
 			[2]string{"50 replies of 100 KB", "50 replies of 1 MB"}, [2]workload{sized(50, 2, 1e5, 0), sized(50, 2, 1e6, 0)},
-			"A reply ten times as long, time", 12, func(s sample) float64 { return s.wall },
+			typescript, "A reply ten times as long, time", 12, func(s sample) float64 { return s.wall },
 		},
 		{
 			[2]string{"50 turns of 1,000 events", "50 turns of 10,000 events"}, [2]workload{sized(50, 2, 0, 1000), sized(50, 2, 0, 10_000)},
-			"A turn with ten times the events, time", 12, func(s sample) float64 { return s.wall },
+			typescript, "A turn with ten times the events, time", 12, func(s sample) float64 { return s.wall },
 		},
 		{
 			[2]string{"2,000 replies of 150 KB", "20,000 replies of 150 KB"}, [2]workload{sized(2000, 16, 150e3, 0), sized(20_000, 16, 150e3, 0)},
-			"Ten times as many replies of 150 KB, memory", 1.25, func(s sample) float64 { return s.memory },
+			golang, "Ten times as many replies of 150 KB, memory", 1.25, func(s sample) float64 { return s.memory },
 		},
 	} {
 		var taken [2]sample
 		for i, w := range pair.workloads {
-			j, err := b.measure(typescript, w)
+			j, err := b.measure(pair.runner, w)
 			if err != nil {
 				return err
 			}
 			taken[i] = j.warm
-			f.add(pair.names[i], j.warm.wall, j.warm.cpu, j.warm.memory)
+			f.add(pair.names[i]+": "+pair.runner.name, j.warm.wall, j.warm.cpu, j.warm.memory)
 		}
 		f.atMost(pair.limit, pair.target, pair.figure(taken[1]), pair.figure(taken[0]))
 	}

@@ -68,7 +68,7 @@ func (j *job) view() (sample, error) {
 	return sample{wall: listening.Seconds() + float64(milliseconds)/1000}, err
 }
 
-// In commands, RUN is a finished run, PACK its pack, SHARD1 and SHARD2 its halves, and NEW a path that does not exist.
+// In commands, RUN is a finished run, PACK its pack, SHARD1 and SHARD2 its halves, KEY a signing key, and NEW a path that does not exist.
 var commands = []struct {
 	line string
 	// cached commands use wasmeval's cache, so they can be cold.
@@ -81,6 +81,9 @@ var commands = []struct {
 	{"build . -o NEW.wasm", true},
 	{"list .", true},
 	{"inspect PACK", false},
+	{"keygen --out NEW", false},
+	{"sign PACK --key KEY --out SIGNED", false},
+	{"verify SIGNED --key KEY.pub", false},
 	{"run . --agent echo", true},
 	{"run PACK --agent echo --dry", false},
 	{"show RUN", false},
@@ -109,14 +112,18 @@ func measureCommands(b *bench, f *findings) error {
 			return err
 		}
 		outputs := filepath.Join(b.work, "outputs")
-		shard := j.dir + "-shard"
+		shard, key := j.dir+"-shard", j.dir+"-key"
+		if _, _, err := timed(j.command(b.binary, "keygen", "--out", key)); err != nil {
+			return err
+		}
 		for i := range 2 {
 			part := strconv.Itoa(i + 1)
 			if _, _, err := timed(j.command(b.binary, "run", ".", "--agent", "echo", "--shard", part+"/2", "--out", shard+part), exitSomeFailed); err != nil {
 				return err
 			}
 		}
-		fill := strings.NewReplacer("RUN", j.lastRun, "PACK", filepath.Join(j.lastRun, "pack.wasm"), "SHARD", shard, "NEW", filepath.Join(outputs, "new"))
+		fill := strings.NewReplacer("RUN", j.lastRun, "PACK", filepath.Join(j.lastRun, "pack.wasm"), "SHARD", shard,
+			"KEY", key, "SIGNED", j.dir+"-signed.wasm", "NEW", filepath.Join(outputs, "new"))
 		for i, command := range commands {
 			once := func(cold bool) (sample, error) {
 				if err := os.RemoveAll(outputs); err != nil {

@@ -33,13 +33,16 @@ func ThisProcess() Process {
 	return Process{ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr, os.Environ()}
 }
 
-// paceCollector runs again after each collection. The live heap is usually small and attempts
-// make much garbage, so the default collects too often; but a large heap must not triple.
+// paceCollector runs again after each collection. Attempts make much garbage, so with a
+// small live heap the default collects too often; but a large heap must not double.
 func paceCollector(liveBytes uint64) {
-	const largeHeap = 256 << 20
-	if liveBytes < largeHeap {
+	const smallHeap, largeHeap = 12 << 20, 256 << 20
+	switch {
+	case liveBytes < smallHeap:
 		debug.SetGCPercent(200)
-	} else {
+	case liveBytes < largeHeap:
+		debug.SetGCPercent(100)
+	default:
 		debug.SetGCPercent(50)
 	}
 	runtime.AddCleanup(new(*byte), func(struct{}) {
