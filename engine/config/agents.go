@@ -146,6 +146,9 @@ func (c *Config) agentsOfEvals(selection plan.Selection, manifest *pack.Manifest
 	for entry := range selected.Entries() {
 		word := cmp.Or(entry.Agent, c.Agent)
 		switch {
+		case word == "" && len(c.Agents) > 0:
+			return nil, fault.New(fault.Usage, "no agent was given").
+				WithHint("give --agent, or set `agent` in the config, to one of: %s", strings.Join(slices.Sorted(maps.Keys(c.Agents)), ", "))
 		case word == "":
 			return nil, fault.New(fault.Usage, "no agent was given").
 				WithHint("try --agent echo, or give --agent any of %s", specsHint)

@@ -118,13 +118,16 @@ func (c *Config) validate() error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
+		if c.Agents[name].Spec == "" {
+			return fault.New(fault.Usage, "agents.%s has no spec", name).WithHint("give one of %s", specsHint)
+		}
 		if !isAgentSpec(c.Agents[name].Spec) {
 			return fault.Within("agents."+name+".spec", unknownAgent(c.Agents[name].Spec, nil))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Experiments)) {
 		if len(c.Experiments[name].Agents) == 0 {
-			return fault.New(fault.Usage, "experiments.%s has no agents", name)
+			return fault.New(fault.Usage, "experiments.%s has no agents", name).WithHint("list them, as in agents: [openai:gpt-5-mini]")
 		}
 	}
 	return nil

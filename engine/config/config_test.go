@@ -101,6 +101,11 @@ func TestMistakesNameTheLineAndTheFix(t *testing.T) {
 		"agents: {a: {spec: opnai:gpt}}": `did you mean "openai"?`,
 		"keys: [abc]":                    "not a public key",
 		"runs: 1\nruns: 2":               "runs",
+		"agents: {a: echo}":              "agents.a must be keys with values / write it as {spec: …}",
+		"agents: [a]":                    "write it as {NAME: {spec: …}}",
+		"reporters: junit":               "write it as [{kind: …}]",
+		"agent: 4":                       "agent must be text / put it in quotes",
+		"agents: {a: {model: m}}":        "agents.a has no spec",
 		"- a":                            "the file must be keys with values",
 	} {
 		if _, err := parse("wasmeval.yaml", []byte(text)); !strings.Contains(explained(err), want) {

@@ -132,7 +132,7 @@ func (s *setup) openModel(api modelAPI) (*model, error) {
 		// Tools that the provider runs can have effects.
 		Stateful:     s.Params["tools"] != nil || s.Params["mcp_servers"] != nil,
 		KeyHint:      "check the key in " + cmp.Or(endpoint.KeyEnv, "the variable that apiKeyEnv names; without apiKeyEnv, no key is sent to a baseUrl"),
-		NotFoundHint: fmt.Sprintf("check the model's name, %q, and the base URL", s.ModelName()),
+		NotFoundHint: fmt.Sprintf("check the model's name, %q, and the base URL, to which %s is added", s.ModelName(), api.path),
 	}, endpoint.Key)
 	if err != nil {
 		return nil, err

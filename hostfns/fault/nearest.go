@@ -10,7 +10,7 @@ import (
 
 const (
 	longestComparedWord = 200
-	mostListedChoices   = 16
+	mostListedChoices   = 24
 )
 
 // Suggest is a hint for a word that is not among the valid ones: the nearest

@@ -17,7 +17,11 @@ Each model gets one short prompt. Exits with 2 if one of them, or the cache,
 does not work; toolchains and the sandbox are needed only by some packs.`,
 		Args: expectArgs(0, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			found, err := a.settingsFor(argOr(args, 0, ""), &f)
+			dir := argOr(args, 0, ".")
+			if !engine.IsProject(dir) {
+				return fault.New(fault.Usage, "%s is not a folder", dir).WithHint("to check an agent, give --agent")
+			}
+			found, err := a.settingsFor(dir, &f)
 			if err != nil {
 				return err
 			}

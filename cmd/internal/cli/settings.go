@@ -40,6 +40,9 @@ func (a *app) findSettings(workDir, project, configPath string) (*settings, erro
 		if dir == "" {
 			continue
 		}
+		if _, err := os.Stat(filepath.Join(dir, "wasmeval.yml")); err == nil && found.config == nil {
+			a.note("note: ignoring wasmeval.yml in %s; the config must be called %s", shortPath(dir), config.FileName)
+		}
 		folder, standing, err := a.trust.Folder(dir)
 		ignored := slices.DeleteFunc(config.SettingsFiles(dir), func(name string) bool { return name == config.FileName && found.config != nil })
 		switch {

@@ -46,7 +46,14 @@ func Decode(name string, data []byte, target any) error {
 	if path == "" {
 		path = "the file"
 	}
-	return fault.New(fault.Usage, "%s: %s must be %s", where, path, describe(mismatch.GoType))
+	failure := fault.New(fault.Usage, "%s: %s must be %s", where, path, describe(mismatch.GoType))
+	if isNested := mismatch.JSONKind == '{' || mismatch.JSONKind == '['; !isNested && describe(mismatch.GoType) == "text" {
+		return failure.WithHint("put it in quotes")
+	}
+	if sample := example(mismatch.GoType); sample != "…" {
+		return failure.WithHint("write it as %s", sample)
+	}
+	return failure
 }
 
 func lineOf(root *yaml.Node, pointer jsontext.Pointer) int {
@@ -88,7 +95,7 @@ func describe(expected reflect.Type) string {
 	case reflect.Pointer:
 		return describe(expected.Elem())
 	case reflect.String:
-		return "text; put it in quotes"
+		return "text"
 	case reflect.Bool:
 		return "true or false"
 	case reflect.Float64:
@@ -100,4 +107,18 @@ func describe(expected reflect.Type) string {
 	default:
 		return "a whole number"
 	}
+}
+
+// example shows the shape of a value, with a structure's first key.
+func example(expected reflect.Type) string {
+	switch keys := keysOf(expected); {
+	case expected == nil:
+	case len(keys) > 0:
+		return "{" + keys[0] + ": …}"
+	case expected.Kind() == reflect.Slice:
+		return "[" + example(expected.Elem()) + "]"
+	case expected.Kind() == reflect.Map:
+		return "{NAME: " + example(expected.Elem()) + "}"
+	}
+	return "…"
 }
