@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -225,18 +226,36 @@ func TestARegistryWithPasswords(t *testing.T) {
 	d.run(0, "verify", source, "--key", key)
 	d.write("docker/config.json", "{}")
 	d.refuses("docker login "+host, "run", source, "--agent", "echo")
+
+	if runtime.GOOS == "windows" {
+		return
+	}
+	d.write("docker/config.json", `{"credsStore":"test"}`)
+	d.write("docker/docker-credential-test", "#!/bin/sh\necho '{\"Username\":\"author\",\"Secret\":\""+registryPassword+"\"}'")
+	if err := os.Chmod(filepath.Join(d.dir, "docker", "docker-credential-test"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	d.env = append(d.env, "PATH="+filepath.Join(d.dir, "docker"))
+	d.run(0, "run", source, "--agent", "echo")
 }
 
 func TestCredentialsInAURLStayOutOfOutputAndRuns(t *testing.T) {
 	t.Parallel()
 	d, _ := newAuthor(t)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "CANARY-1" || r.FormValue("sig") != "CANARY-2" {
 			w.WriteHeader(http.StatusForbidden)
 			return
 		}
 		http.ServeFile(w, r, filepath.Join(d.dir, filepath.Base(r.URL.Path)))
 	}))
+	if runtime.GOOS == "linux" {
+		server.StartTLS()
+		d.write("root.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+		d.env = append(d.env, "SSL_CERT_FILE=root.crt")
+	} else {
+		server.Start()
+	}
 	defer server.Close()
 	at := func(name string) string {
 		return strings.Replace(server.URL, "//", "//me:CANARY-1@", 1) + "/" + name + "?sig=CANARY-2"
