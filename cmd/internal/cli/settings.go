@@ -111,19 +111,19 @@ func (a *app) load(ctx context.Context, source string, flags *requestFlags, expl
 	defer bar.erase()
 	options.Progress = bar.draw
 	if engine.IsProject(source) {
-		defer a.noteIfSlow("Building %s. A first build takes the longest.", shortPath(found.project))()
+		defer a.noteIfSlow("Building the pack. A first build takes the longest.")()
 	}
 	loaded, err := engine.Load(ctx, source, options)
 	return loaded, found, err
 }
 
 // noteIfSlow keeps someone at a terminal from wondering, unless stop is called soon.
-func (a *app) noteIfSlow(format string, args ...any) (stop func()) {
+func (a *app) noteIfSlow(text string) (stop func()) {
 	const patience = 2 * time.Second
 	if terminalWidth(a.Stderr) == 0 {
 		return func() {}
 	}
-	timer := time.AfterFunc(patience, func() { a.note(format, args...) })
+	timer := time.AfterFunc(patience, func() { a.note("%s", text) })
 	return func() { timer.Stop() }
 }
 
