@@ -52,8 +52,8 @@ func newExecutor(ctx context.Context, loaded *pack.Pack, settings *store.Setting
 }
 
 // attempt runs one slot. Of outside, only the fields that lead outside need to
-// be set. An attempt that ctx cut short has no record.
-func (e *executor) attempt(ctx context.Context, slot plan.Slot, outside hostfns.Config) (*record.Attempt, error) {
+// be set. An attempt that ctx cut short has no record. Release the claim once the record is saved.
+func (e *executor) attempt(ctx context.Context, slot plan.Slot, outside hostfns.Config, claim *vm.Claim) (*record.Attempt, error) {
 	started := time.Now()
 	subject := &e.settings.Agents[e.settings.AgentIndex(slot.Entry, slot.Column)]
 	seed := attemptSeed(e.settings.Seed, slot)
@@ -70,7 +70,7 @@ func (e *executor) attempt(ctx context.Context, slot plan.Slot, outside hostfns.
 	}
 	outside.Tank, outside.Assets, outside.Locate = limits.NewTank(outside.Limits), e.guest.Assets, e.pack.Locate
 	host := hostfns.NewAttempt(ctx, outside)
-	ended, guestErr := e.guest.Call(ctx, vm.Call{Export: vm.RunExport, Input: input, Seed: seed, Tank: outside.Tank, Host: host})
+	ended, guestErr := e.guest.Call(ctx, vm.Call{Export: vm.RunExport, Input: input, Seed: seed, Tank: outside.Tank, Host: host, Claim: claim})
 	attempt := host.Finish(guestErr)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -71,7 +71,7 @@ func Replay(ctx context.Context, run *store.Run, options ReplayOptions) (*Replay
 			recorded, damage := job.read()
 			difference = nil
 			if recorded != nil {
-				repeated, err := again.attempt(ctx, slot, hostfns.Config{Recorded: recorded})
+				repeated, err := again.attempt(ctx, slot, hostfns.Config{Recorded: recorded}, nil)
 				if err != nil {
 					return err
 				}

@@ -65,7 +65,9 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 				keepWhatHolds(recorded, &run.Header.Settings, &graded.Settings, before.Slot(recorded.Seq), slot)
 			}
 			world.Recorded, world.Rescore = recorded, true
-			attempt, err := grader.attempt(ctx, slot, world)
+			var claim vm.Claim
+			defer claim.Release()
+			attempt, err := grader.attempt(ctx, slot, world, &claim)
 			if err != nil {
 				return err
 			}

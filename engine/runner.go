@@ -109,7 +109,10 @@ func (r *Runner) Execute(ctx context.Context, seqs iter.Seq[int], emit func(*rec
 		}
 	}
 	err := inParallel(ctx, r.workers(), turns, func(ctx context.Context, turn []int) error {
+		var claim vm.Claim
+		defer claim.Release()
 		for _, seq := range turn {
+			claim.Release()
 			r.pacer.begin()
 			if err := r.world.ledger.Exhausted(); err != nil {
 				r.pacer.end(nil)
@@ -117,7 +120,7 @@ func (r *Runner) Execute(ctx context.Context, seqs iter.Seq[int], emit func(*rec
 				break
 			}
 			slot := r.Plan.Slot(seq)
-			attempt, err := r.executor.attempt(ctx, slot, r.world.around(slot))
+			attempt, err := r.executor.attempt(ctx, slot, r.world.around(slot), &claim)
 			if r.pacer.end(attempt); err != nil {
 				return err
 			}

@@ -121,8 +121,7 @@ func (a *Attempt) hold(size int) error {
 		return a.config.Limits.Exceeded(limits.RecordBytes)
 	}
 	a.heldBytes += uint64(size)
-	a.config.Tank.Occupy(size)
-	return nil
+	return a.config.Tank.Occupy(size)
 }
 
 // Finish scores what remains, releases everything, and returns the record.

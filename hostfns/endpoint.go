@@ -133,25 +133,31 @@ func (e *endpoint) admitBytes(size int) error {
 	if uint64(size) > e.config.Limits.Get(limits.MessageBytes) {
 		return e.config.Limits.Exceeded(limits.MessageBytes)
 	}
-	e.makeRoom(size)
-	return e.config.Tank.Charge(uint64(size) * check.FuelPerByte)
+	if err := e.config.Tank.Charge(uint64(size) * check.FuelPerByte); err != nil {
+		return err
+	}
+	return e.makeRoom(size)
 }
 
 // makeRoom allows for memory that lasts only as long as one call.
-func (e *endpoint) makeRoom(size int) {
-	if size > e.room {
-		e.config.Tank.Occupy(size - e.room)
-		e.room = size
+func (e *endpoint) makeRoom(size int) error {
+	more := size - e.room
+	if more <= 0 {
+		return nil
 	}
+	e.room = size
+	return e.config.Tank.Occupy(more)
 }
 
 // decode reads a request, refusing keys that the target lacks.
 func (e *endpoint) decode(request []byte, target any) error {
 	memory, err := check.Admit(e.config.Tank, e.config.Limits, request)
+	if err == nil {
+		err = e.makeRoom(memory)
+	}
 	if err != nil {
 		return err
 	}
-	e.makeRoom(memory)
 	if err := wire.UnmarshalStrict(request, target); err != nil {
 		return invalidRequest(err)
 	}

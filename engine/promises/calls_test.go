@@ -165,8 +165,8 @@ func costlyData() map[string]hazard {
 		"many broken files": func(d *desk) {
 			g := newGuest(d, false)
 			g.beside(each(500, func(i int) code {
-				g.asset(fmt.Sprint(i, ".json"), "{")
-				return g.ask("asset", fmt.Sprintf(`{"op":"count","path":"%d.json"}`, i))
+				g.asset(fmt.Sprint(i, ".yaml"), "{")
+				return g.ask("asset", fmt.Sprintf(`{"op":"count","path":"%d.yaml"}`, i))
 			}))
 			d.refuses("data sets", d.runArgs(g.save())...)
 		},

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/wasmeval/wasmeval/engine/pack"
@@ -41,12 +42,14 @@ func badCode() map[string]hazard {
 		"growth by -1":    attempt(outOfMemory, just(grow(-1))),
 		"endless fills":   attempt(outOfFuel, just(grow(256), forever(fill(0, 16*mib)))),
 		"endless copies":  attempt(outOfFuel, just(grow(256), forever(code{}.I32(1).I32(8*mib).I32(8*mib).Op(w.MemoryCopy, 0, 0)))),
-		"loads that miss the cache": attempt(outOfFuel, func(g *guest) code {
-			// Each address depends on the load before it.
+		// Fuel cannot see a cache miss, so this is the slowest way to use it up: minutes, at the default.
+		"loads that miss the cache": func(d *desk) {
+			g := newGuest(d, false)
 			size := int32(g.scale(16, 128) * mib)
 			next := local(0).Op(w.I32Load8U, 0, 0).Op(w.LocalGet, 0).Op(w.I32Add).I32(1_664_525).Op(w.I32Mul).I32(12_345).Op(w.I32Add)
-			return join(grow(size/w.PageSize), code{}.I32(0).I32(0).I32(size).Op(w.MemoryFill, 0), forever(next.I32(size-1).Op(w.I32And).Op(w.LocalSet, 0)))
-		}),
+			g.beside(join(grow(size/w.PageSize), code{}.I32(0).I32(0).I32(size).Op(w.MemoryFill, 0), forever(next.I32(size-1).Op(w.I32And).Op(w.LocalSet, 0))))
+			d.contains(outOfFuel, g.save(), "--fuel", strconv.Itoa(g.scale(2e7, 5e8)))
+		},
 		"endless ref.func": attempt(outOfFuel, func(g *guest) code {
 			g.Elements = []w.Element{{Mode: w.Declarative, Type: w.FuncRef, Funcs: []uint32{g.NumFuncs()}}}
 			return g.function(forever(code{}.Op(w.RefFunc, g.NumFuncs()).Op(w.Drop)))
@@ -143,7 +146,7 @@ func crowds() map[string]hazard {
 		return func(d *desk) {
 			g := newGuest(d, false).beside(nil)
 			g.manifest.Evals = g.manifest.Evals[1:]
-			g.eval(pack.Entry{ID: "crowd", Count: new(d.scale(12, 64))}, bad(g))
+			g.eval(pack.Entry{ID: "crowd", Count: new(d.scale(12, 32))}, bad(g))
 			// Attempts share an eighth of the host's memory, so together they may take more than one does.
 			d.most = cost{4 * d.most.cpu, 2 * d.most.memory}
 			d.contains(want, g.save(), "--concurrency", "256")

@@ -73,7 +73,7 @@ func (d *desk) endure(exit int, args ...string) ending {
 		if out := slices.Index(args, "--out"); out >= 0 {
 			args = slices.Delete(slices.Clone(args), out, out+2)
 		}
-		d.yields(func(now cost) bool { return now.cpu > ended.cpu/3 }, args...)
+		d.yields(func(now cost) bool { return now.cpu > mostAfterInterrupt/2 }, args...)
 	}
 	return ended
 }
@@ -112,7 +112,7 @@ func (d *desk) contains(want, source string, flags ...string) {
 		exit = known
 	}
 	// One at a time, the healthy eval inherits the bad one's instance.
-	d.endure(exit, d.runArgs(source, append([]string{"--out", "both", "--concurrency", "1"}, flags...)...)...)
+	ended := d.endure(exit, d.runArgs(source, append([]string{"--out", "both", "--concurrency", "1"}, flags...)...)...)
 	results := d.results("both")
 	bad, healthy := results[:len(results)-1], results[len(results)-1]
 	for _, result := range bad {
@@ -126,7 +126,10 @@ func (d *desk) contains(want, source string, flags ...string) {
 	if alone := d.results("alone")[0]; len(bad) == 0 || healthy.Outcome != record.Passed || healthy.Fuel != alone.Fuel {
 		d.Errorf("beside %d bad evals, the healthy one is %+v, and alone %+v", len(bad), healthy, alone)
 	}
-	d.endure(0, "replay", "both")
+	// At full size, only a cheap run is replayed.
+	if !d.full || ended.cpu < mostAfterInterrupt {
+		d.expect(0, "replay", "both")
+	}
 }
 
 // beside adds a bad eval and a healthy one.

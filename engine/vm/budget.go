@@ -70,27 +70,28 @@ type claim struct {
 
 // claimHostMemory waits until the host can bear the growth.
 func (in *instance) claimHostMemory(growth uint64) {
-	in.awaitBudget(growth)
-	in.checkContext()
+	if err := in.awaitBudget(growth); err != nil {
+		in.Abort(err)
+	}
 }
 
 // awaitRoom is for the host's own messages and records.
-func (in *instance) awaitRoom(bytes uint64) { in.awaitBudget(bytes * heapCost) }
+func (in *instance) awaitRoom(bytes uint64) error { return in.awaitBudget(bytes * heapCost) }
 
-// awaitBudget also returns if the call is cancelled.
-func (in *instance) awaitBudget(growth uint64) {
+func (in *instance) awaitBudget(growth uint64) error {
 	c := &in.claim
 	if c.grown += growth; c.grown <= ownGrowth || c.held.reserve > 0 {
-		return
+		return nil
 	}
 	most := in.limits.Get(limits.Memory) + stackCost*in.limits.Get(limits.Stack) + heapCost*in.limits.Get(limits.RecordBytes)
 	for freed := in.budget.cover(c, most); freed != nil; freed = in.budget.cover(c, most) {
 		select {
 		case <-freed:
 		case <-in.ctx.Done():
-			return
+			return in.ctx.Err()
 		}
 	}
+	return in.ctx.Err()
 }
 
 // cover extends a claim to all of its growth, or else returns a channel to wait on.

@@ -38,7 +38,18 @@ type Call struct {
 	// Tank is up to date whenever Host is called, and at the end.
 	Tank *limits.Tank
 	Host Host
+	// Claim, if set, takes over the call's share of the host's memory, for what Host still holds.
+	Claim *Claim
 }
+
+// Claim is a share of the host's memory. Other calls may wait until it is released.
+type Claim struct {
+	budget *budget
+	claim
+}
+
+// Release may be called on a Claim that was never used.
+func (c *Claim) Release() { c.budget.release(&c.claim) }
 
 // Outcome is what a call used, whether or not it succeeded.
 type Outcome struct {
@@ -81,6 +92,9 @@ func (m *Image) Call(ctx context.Context, call Call) (Outcome, error) {
 	call.Tank.AwaitRoom = in.awaitRoom
 	defer func() { call.Tank.AwaitRoom = nil }()
 	err = in.enter(call.Export, call.Input)
+	if call.Claim != nil {
+		*call.Claim, in.claim = Claim{m.budget, in.claim}, claim{}
+	}
 	return Outcome{MemoryBytes: in.memoryBytes()}, err
 }
 

@@ -70,9 +70,9 @@ func parsingCost(file File) int {
 	return len(file.Data) + min(p.in(file.Data), p.most)*p.cost
 }
 
-// resultCost takes a file that was refused to have swollen as far as it could.
+// resultCost takes a table or YAML that was refused to have swollen as far as it could.
 func resultCost(file File, parsed content, err error) int {
-	if err != nil {
+	if err != nil && piecesOf(file.Format).cost > 0 {
 		return mostOutput(file.Data)
 	}
 	return cap(parsed.document) + costPerRow*len(parsed.rows)

@@ -6,7 +6,7 @@ type Tank struct {
 	name        Name
 	limit, used uint64
 	// AwaitRoom, if set, returns once the machine can spare the attempt this many more bytes.
-	AwaitRoom func(bytes uint64)
+	AwaitRoom func(bytes uint64) error
 }
 
 // NewTank returns a full tank.
@@ -27,11 +27,12 @@ func (t *Tank) Charge(amount uint64) error {
 	return nil
 }
 
-// Occupy is called before the host takes memory for the attempt. It may wait, but changes no result.
-func (t *Tank) Occupy(bytes int) {
-	if t.AwaitRoom != nil {
-		t.AwaitRoom(uint64(bytes))
+// Occupy is called before the host takes memory for the attempt. It may wait, and fails only if cancelled.
+func (t *Tank) Occupy(bytes int) error {
+	if t.AwaitRoom == nil {
+		return nil
 	}
+	return t.AwaitRoom(uint64(bytes))
 }
 
 // Used is the fuel charged so far.
