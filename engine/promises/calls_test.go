@@ -33,7 +33,7 @@ func badCalls() map[string]hazard {
 		}),
 		"a request of 4 GiB":    attempt("quota: .*message-bytes", func(g *guest) code { return g.call("check", 0, -1) }),
 		"a request past memory": attempt(outOfBounds, func(g *guest) code { return g.call("check", 1<<30, 2) }),
-		"deep JSON":             attempt("guest: .*nested", once("check", `{"op":"value","value":`+nested(200_000, "[", "", "]")+`}`)),
+		"deep JSON":             attempt("guest: .*nested", once("check", `{"op":"value","value":`+nested(200_000)+`}`)),
 		"wide JSON": attempt("quota: ", func(g *guest) code {
 			return g.match(list(g.scale(1, 20)*mib, "0"), `{"kind":"isDefined"}`)
 		}),
@@ -148,8 +148,8 @@ func costlyData() map[string]hazard {
 		"a billion laughs": count("guest: .*aliases", "a.yaml", func(*guest) string {
 			return "- &0 lol\n" + each(30, func(i int) string { return fmt.Sprintf("- &%d [*%d, *%[2]d]\n", i+1, i) })
 		}),
-		"deep YAML": count("guest: a.yaml", "a.yaml", func(*guest) string { return nested(500_000, "[", "", "]") }),
-		"deep JSON": count("guest: a.json", "a.json", func(*guest) string { return nested(500_000, "[", "", "]") }),
+		"deep YAML": count("guest: a.yaml", "a.yaml", func(*guest) string { return nested(500_000) }),
+		"deep JSON": count("guest: a.json", "a.json", func(*guest) string { return nested(500_000) }),
 		"a long header over short rows": count("guest: .*column names", "a.csv", func(*guest) string {
 			return strings.Repeat("h", mib/8) + "\n" + strings.Repeat("1\n", 100_000)
 		}),
@@ -184,7 +184,7 @@ func costlyData() map[string]hazard {
 
 func badSourceMaps() map[string]hazard {
 	located := func(sourceMap func(*guest) string) hazard {
-		return attempt(tooManyCalls+"|"+outOfFuel, func(g *guest) code {
+		return attempt("quota: .*(host-calls|record-bytes)", func(g *guest) code {
 			g.asset("a.map", sourceMap(g))
 			g.manifest.SourceMaps = map[string]string{"a": "a.map"}
 			return forever(g.ask("check", `{"op":"reserve","loc":"`+strings.Repeat("a:1:1 ", 80)+`"}`))

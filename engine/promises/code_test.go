@@ -152,16 +152,16 @@ func crowds() map[string]hazard {
 			d.contains(want, g.save(), "--concurrency", "256")
 		}
 	}
-	spin := func(g *guest) code { return repeat(10_000_000).Op(w.Unreachable) }
+	spin := repeat(10_000_000).Op(w.Unreachable)
 	return map[string]hazard{
 		"all of their memory": crowd("guest: .*unreachable", func(g *guest) code {
 			size := int32(g.scale(16, 250) * mib)
-			return join(grow(size/w.PageSize), fill(w.PageSize, size), spin(g))
+			return join(grow(size/w.PageSize), fill(w.PageSize, size), spin)
 		}),
 		"all of their stack": crowd(outOfStack, func(g *guest) code { return g.function(code{}.Op(w.Call, g.NumFuncs())) }),
 		"the largest replies": crowd("guest: .*unreachable", func(g *guest) code {
 			g.asset("large.txt", strings.Repeat("x", g.scale(3, 60)*mib))
-			return join(g.ask("asset", `{"op":"read","path":"large.txt"}`), spin(g))
+			return join(g.ask("asset", `{"op":"read","path":"large.txt"}`), spin)
 		}),
 		"the largest records": crowd("quota: .*record-bytes", func(g *guest) code {
 			return forever(g.say(strings.Repeat("x", g.scale(1, 4)*mib/4)))

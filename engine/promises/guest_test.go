@@ -212,9 +212,7 @@ func quote(text string) string {
 // list is a JSON array of n equal items.
 func list(n int, item string) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
 
-func nested(depth int, opening, core, closing string) string {
-	return strings.Repeat(opening, depth) + core + strings.Repeat(closing, depth)
-}
+func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 
 const wasmHeader = "\x00asm\x01\x00\x00\x00"
 

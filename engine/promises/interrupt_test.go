@@ -17,7 +17,7 @@ func TestCtrlCEndsWhateverAPackIsDoing(t *testing.T) {
 		"spinning": just(forever()),
 		"initialising": func(g *guest) code {
 			g.export("_initialize", signature("", ""), forever())
-			return nil
+			return g.say("hello")
 		},
 		"matching a regex": func(g *guest) code {
 			return g.match(long("a"), `{"kind":"matches","expected":{"$regex":"(?:[ab]?){1000}[ab]{1000}c"}}`)

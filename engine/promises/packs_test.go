@@ -111,7 +111,7 @@ func badPacks() map[string]hazard {
 	const disagrees = "other evals than its manifest"
 	return map[string]hazard{
 		"a huge manifest":       manifest("larger than", func(*guest) string { return `"name":"` + strings.Repeat("n", 65*mib) + `"` }),
-		"a deep manifest":       manifest("not valid|exceed", file(`"evals":[{"id":"a","metadata":`+nested(200_000, "[", "", "]")+`}]`)),
+		"a deep manifest":       manifest("not valid|exceed", file(`"evals":[{"id":"a","metadata":`+nested(200_000)+`}]`)),
 		"a million empty evals": manifest("items|id must", func(g *guest) string { return `"evals":` + list(g.scale(100_000, 20_000_000), "{}") }),
 		"tags by the million": manifest("two evals", func(g *guest) string {
 			return `"evals":` + list(g.scale(200, 20_000), `{"id":"a","tags":`+list(1_000, `""`)+`}`)

@@ -111,7 +111,7 @@ func badProjects() map[string]hazard {
 		"a pack.yaml of 8 GiB": project("pack.yaml", sparse("pack.yaml")),
 		"a script of 8 GiB":    project("a.eval.ts", sparse("a.eval.ts")),
 		"an asset of 8 GiB":    project("exceed the limit", sparse("workspace/a")),
-		"deep brackets":        project(tooCostly, source(func(d *desk) string { return "export default " + nested(d.scale(100_000, 30*mib), "[", "", "]") })),
+		"deep brackets":        project(tooCostly, source(func(d *desk) string { return "export default " + nested(d.scale(100_000, 30*mib)) })),
 		"deep operators":       project(tooCostly, source(func(d *desk) string { return "export default " + strings.Repeat("!", d.scale(200_000, 4*mib)) + "0" })),
 		"an endless top level": project("init-fuel limit", holding("a.eval.ts", "for (;;);\n"+script(""))),
 		"a build script": func(d *desk) {

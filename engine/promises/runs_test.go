@@ -71,7 +71,7 @@ func badRunFolders() map[string]hazard {
 		"a record of empty assertions": appended(func(d *desk) string {
 			return d.compressed(forgedRecord(`"assertions":` + list(d.scale(8, 100)*mib, "{}")))
 		}),
-		"a deep record":     appended(func(d *desk) string { return d.compressed(forgedRecord(`"metadata":` + nested(200_000, "[", "", "]"))) }),
+		"a deep record":     appended(func(d *desk) string { return d.compressed(forgedRecord(`"metadata":` + nested(200_000))) }),
 		"a header of 8 GiB": unreadable("run.json", func(d *desk) { d.check(os.Truncate(d.path("run/run.json"), 8<<30)) }),
 		"another pack": func(d *desk) {
 			d.strangersRun()
