@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	chartWidth, labelWidth, panelWidth = 880, 166, 238
-	longestBar, barHeight              = 164, 16
+	chartWidth, labelWidth, panelWidth = 880, 182, 228
+	longestBar, barHeight              = 146, 16
 	firstRow, rowHeight                = 58, 28
 )
 

@@ -29,8 +29,10 @@ func (u unit) format(value float64) string {
 		return fmt.Sprintf("%.0f ms", value*1000)
 	case value < 9.995:
 		return fmt.Sprintf("%.2f s", value)
+	case value < 99.95:
+		return fmt.Sprintf("%.1f s", value)
 	}
-	return fmt.Sprintf("%.1f s", value)
+	return fmt.Sprintf("%.0f s", value)
 }
 
 // table is padded, so that it also reads well in a terminal. The first line is the heading.

@@ -20,7 +20,7 @@ const (
 	judgeName = "bench-judge"
 	verdict   = `{\"reasons\":\"It does.\",\"choice\":\"Y\"}`
 	turnStart = `{"status":"completed","events":[`
-	message   = `{"type":"message","role":"assistant","text":"TEXT"}]}`
+	message   = `{"type":"message","role":"assistant","text":"TEXT"}],"usage":{"inputTokens":20,"outputTokens":10}}`
 )
 
 // replies are by path. TEXT stands for what the agent says.
