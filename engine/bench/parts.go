@@ -38,7 +38,7 @@ func (m metrics) seconds(name string) float64 { return m[name]["ns/op"] / 1e9 }
 
 func measureParts(b *bench, f *findings) error {
 	f.Columns = []column{{"Time", seconds}}
-	meter, err := b.goBenchmarks("./engine/meter", "Overhead", "1s")
+	meter, err := b.goBenchmarks("./engine/meter", "Overhead", "20x")
 	if err != nil {
 		return err
 	}
@@ -60,14 +60,18 @@ func measureParts(b *bench, f *findings) error {
 	f.atMost(2, "A new sandbox, time over bare bubblewrap's", started, alone)
 	f.atMost(1, "A later command, time over a new sandbox's", later, started)
 	f.atMost(12, "A diff over ten times the files, time", many, few)
+	return nil
+}
 
+func measureCluster(b *bench, f *findings) error {
+	f.Columns = []column{{"Time", seconds}}
 	cluster, err := b.goBenchmarks("./cmd/wasmeval-cluster", "Scaling", "1x")
 	if err != nil {
 		return err
 	}
 	scaling := cluster["Scaling"]
-	f.add("A slow agent on a cluster of one worker", scaling["s/one-worker"])
-	f.add("The same on three workers", scaling["s/three-workers"])
+	f.add("One worker", scaling["s/one-worker"])
+	f.add("Three workers", scaling["s/three-workers"])
 	f.atLeast(2.5, "Three workers, times faster than one", scaling["s/one-worker"], scaling["s/three-workers"])
 	return nil
 }

@@ -27,7 +27,8 @@ var sections = []section{
 	{"sizes", "Long replies and long turns", measureSizes, 1},
 	{"stored", "Stored runs", measureStored, 1},
 	{"commands", "Commands", measureCommands, 0.5},
-	{"parts", "The meter, the sandbox and the cluster", measureParts, 0},
+	{"parts", "The meter and the sandbox", measureParts, 0},
+	{"cluster", "A slow agent on a cluster", measureCluster, 0},
 }
 
 var runColumns = []column{{"Time", seconds}, {"CPU", seconds}, {"Memory", bytesUnit}, {"Build", seconds}}
