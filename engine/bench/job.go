@@ -7,11 +7,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -141,6 +143,13 @@ func (b *bench) measure(r *runner, w workload) (*job, error) {
 // warmUp runs one case: wasmeval builds the whole project for it, and peers fill their caches and make their databases.
 func (j *job) warmUp() (err error) {
 	if j.runner.family == ours {
+		// wasmeval does not cache the build of a file that has only just been written.
+		err = filepath.WalkDir(j.dir, func(path string, _ fs.DirEntry, err error) error {
+			return cmp.Or(err, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)))
+		})
+		if err != nil {
+			return err
+		}
 		j.build, _, err = timed(j.command(j.binary, "run", ".", "--shard", fmt.Sprint("1/", j.cases), "--agent", "echo", "--judge", "skip"), exitSomeFailed)
 		return err
 	}
