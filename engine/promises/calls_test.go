@@ -136,14 +136,6 @@ func costlyData() map[string]hazard {
 			}
 		}
 	}
-	atFull := func(h hazard) hazard {
-		return func(d *desk) {
-			if !d.full {
-				d.Skip("its limit cannot be lowered")
-			}
-			h(d)
-		}
-	}
 	return map[string]hazard{
 		"a billion laughs": count("guest: .*aliases", "a.yaml", func(*guest) string {
 			return "- &0 lol\n" + each(30, func(i int) string { return fmt.Sprintf("- &%d [*%d, *%[2]d]\n", i+1, i) })

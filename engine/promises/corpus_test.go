@@ -153,6 +153,16 @@ func pluginAttempt(want string, bad func(*guest) code) hazard {
 	}
 }
 
+// atFull is for a hazard whose limit cannot be lowered.
+func atFull(costly hazard) hazard {
+	return func(d *desk) {
+		if !d.full {
+			d.Skip("slow; `make test-live` runs it")
+		}
+		costly(d)
+	}
+}
+
 // refused is for a pack that must not run at all.
 func refused(pattern string, spoil func(*guest)) hazard {
 	return refusedFile(pattern, func(g *guest) string {

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -72,6 +73,17 @@ func badModules() map[string]hazard {
 			g.Start = new(g.AddFunc(w.FuncType{}, nil, grow(100).Op(w.Unreachable)))
 		}),
 		"sending while it initialises": refused("only while an eval runs", func(g *guest) { g.export("_initialize", w.FuncType{}, g.say("hello")) }),
+		"machine code cut short in the cache": func(d *desk) {
+			g, cache := newGuest(d, false), d.useEmptyCache()
+			source := g.beside(forever()).save()
+			d.expect(0, d.runArgs(source, "healthy")...)
+			compiled, _ := filepath.Glob(filepath.Join(cache, "vm", "code-*", "wazero", "*", "*"))
+			if len(compiled) == 0 {
+				d.Fatal("nothing was cached")
+			}
+			d.check(os.Truncate(compiled[0], 100))
+			d.contains(outOfFuel, source, "--fuel", "1e7")
+		},
 		"100,000 data segments": attempt(outOfFuel, func(g *guest) code {
 			g.Data = slices.Repeat([]w.Data{{Offset: scratch, Bytes: []byte("x")}}, 100_000)
 			return forever()

@@ -113,6 +113,9 @@ func badProjects() map[string]hazard {
 		"an asset of 8 GiB":    project("exceed the limit", sparse("workspace/a")),
 		"deep brackets":        project(tooCostly, source(func(d *desk) string { return "export default " + nested(d.scale(100_000, 30*mib)) })),
 		"deep operators":       project(tooCostly, source(func(d *desk) string { return "export default " + strings.Repeat("!", d.scale(200_000, 4*mib)) + "0" })),
+		"syntax that is parsed again and again": atFull(project(tooCostly, source(func(*desk) string {
+			return "export default " + strings.Repeat("a ? (b) : c => ", 100) + "d" + strings.Repeat(" : e", 100)
+		}))),
 		"an endless top level": project("init-fuel limit", holding("a.eval.ts", "for (;;);\n"+script(""))),
 		"a build script": func(d *desk) {
 			d.write("project/Cargo.toml", "[package]\nname = \"a\"\n")

@@ -65,6 +65,10 @@ func badRunFolders() map[string]hazard {
 		"a journal that is a link": linked(journal),
 		"a header that is a link":  linked("run/run.json"),
 		"a frame of 8 GiB":         appended(func(*desk) string { return frame("", ' ', 8<<30) }),
+		"a frame that says it has 1 GiB": atFull(appended(func(*desk) string {
+			// The flag for a four-byte size, the window, and the size.
+			return strings.Replace(frame("", ' ', 1<<30), "\x00\x50", "\x80\x50\x00\x00\x00\x40", 1)
+		})),
 		"a billion tiny records": appended(func(d *desk) string {
 			return strings.Repeat(d.compressed(strings.Repeat(forgedRecord(`"fuel":0`), 100_000)), 10_000)
 		}),
