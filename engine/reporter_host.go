@@ -24,6 +24,7 @@ import (
 const (
 	// One instance sees the whole run, so its allowance grows with the run.
 	reportFuelPerAttempt = 5_000_000
+	reportFuelPerCall    = 1_000
 	reportFuelPerWrite   = 100_000
 	maxReportFiles       = 1_000
 	maxReportPathParts   = 8
@@ -115,7 +116,7 @@ func (h *reporterHost) Call(function string, request []byte) ([]byte, error) {
 	if function != "report" {
 		return h.Init.Call(function, request)
 	}
-	if err := h.tank.Charge(uint64(len(request))); err != nil {
+	if err := h.tank.Charge(reportFuelPerCall + uint64(len(request))); err != nil {
 		return nil, err
 	}
 	var message struct {

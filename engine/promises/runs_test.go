@@ -101,7 +101,7 @@ func badRunFolders() map[string]hazard {
 			d.edit("run/run.json", `"echo"`, `"exec:touch ran"`)
 			d.refuses("not trusted", "resume", "run", "--errored")
 			d.expect(exitFailed, "replay", "run")
-			d.expect(0, "rescore", "run", "run/pack.wasm")
+			d.expect(exitErrored, "rescore", "run", "run/pack.wasm")
 			if _, err := os.Stat(d.path("ran")); err == nil {
 				d.Error("the run's command ran")
 			}
