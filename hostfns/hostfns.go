@@ -4,6 +4,7 @@ package hostfns
 
 import (
 	"context"
+
 	"github.com/wasmeval/wasmeval/hostfns/agent"
 	"github.com/wasmeval/wasmeval/hostfns/dataset"
 	"github.com/wasmeval/wasmeval/hostfns/fault"

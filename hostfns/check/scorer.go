@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+
 	"github.com/wasmeval/wasmeval/hostfns/abandon"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/internal/nesting"
