@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -225,5 +226,16 @@ func TestPowersAreShownWithoutKeys(t *testing.T) {
 	}
 	if strings.Contains(shown, "CANARY") || !strings.Contains(shown, "example.test") || !strings.Contains(shown, "${OTHER}") || !strings.Contains(shown, "DATABASE") {
 		t.Errorf("got %s", shown)
+	}
+}
+
+func TestDotenvReadsAlikeWithAnyLineEnding(t *testing.T) {
+	const clean = "# keys\nA_KEY=one\n\nB=\"two\nlines\" # why\nexport C=three # too\nD=four\n"
+	want := map[string]string{"A_KEY": "one", "B": "two\nlines", "C": "three", "D": "four"}
+	for _, ending := range []string{"\n", "\r\n", "\r"} {
+		got, err := parseDotenv(dotenvFile, []byte(strings.ReplaceAll(clean, "\n", ending)))
+		if err != nil || !maps.Equal(got, want) {
+			t.Errorf("with %q: got %q, %v", ending, got, err)
+		}
 	}
 }

@@ -98,7 +98,8 @@ func parseDotenv(path string, data []byte) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	variables, err := godotenv.UnmarshalBytes(text)
+	// The parser ends a comment only at a line feed.
+	variables, err := godotenv.Unmarshal(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	if err != nil {
 		// The parser's own message quotes the file, keys and all.
 		return nil, fault.New(fault.Usage, "%s cannot be read", path).WithHint("write one NAME=value on each line, and close every quote")
