@@ -52,10 +52,11 @@ func newExecutor(ctx context.Context, loaded *pack.Pack, settings *store.Setting
 }
 
 // attempt runs one slot. Of outside, only the fields that lead outside need to
-// be set. An attempt that ctx cut short has no record. Release the claim once the record is saved.
+// be set. An attempt has no record if ctx cut it short, or if it met an error
+// that every other would meet too. Release the claim once the record is saved.
 func (e *executor) attempt(ctx context.Context, slot plan.Slot, outside hostfns.Config, claim *vm.Claim) (*record.Attempt, error) {
 	started := time.Now()
-	subject := &e.settings.Agents[e.settings.AgentIndex(slot.Entry, slot.Column)]
+	subject := e.settings.AgentOf(slot)
 	seed := attemptSeed(e.settings.Seed, slot)
 	input, err := encodeInput(slot, subject, seed)
 	if err != nil {
@@ -74,6 +75,9 @@ func (e *executor) attempt(ctx context.Context, slot plan.Slot, outside hostfns.
 	attempt := host.Finish(guestErr)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
+	}
+	if attempt.Error != nil && attempt.Error.Fatal {
+		return nil, attempt.Error
 	}
 
 	if ownTimeout && attempt.Error != nil && attempt.Error.Code == fault.Timeout {

@@ -40,7 +40,8 @@ func Merge(ctx context.Context, shards []*store.Run, options Options) (*Result, 
 		if err != nil {
 			return nil, err
 		}
-		if longestMs = max(longestMs, status.ElapsedMs); shard.Header.Started.Before(header.Started) {
+		longestMs = max(longestMs, status.ElapsedMs)
+		if shard.Header.Started.Before(header.Started) {
 			header.Started = shard.Header.Started
 		}
 	}

@@ -51,7 +51,8 @@ func (p *pacer) affordsAnother() bool {
 func (p *pacer) end(attempt *record.Attempt) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.running--; attempt != nil {
+	p.running--
+	if attempt != nil {
 		p.finished++
 		addSpent(&p.cost, &attempt.Result)
 	}

@@ -4,16 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/wasmeval/wasmeval/engine/meter"
+	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/engine/vm"
 	"github.com/wasmeval/wasmeval/hostfns"
-	"github.com/wasmeval/wasmeval/hostfns/record"
 )
 
 const mostDifferences = 100
@@ -65,28 +64,9 @@ func Replay(ctx context.Context, run *store.Run, options ReplayOptions) (*Replay
 	replayed := &Replayed{Attempts: len(stored.Entries), FuelCompared: run.Header.Meter == meter.Version}
 	var tallying sync.Mutex
 	err = inParallel(ctx, min(runtime.GOMAXPROCS(0), again.guest.MaxConcurrency()), stored.all(), func(ctx context.Context, job storedAttempt) error {
-		difference := &Difference{Slot: store.Slot{Seq: job.seq}, What: "the run's plan has no such attempt"}
-		if attempts.Holds(job.seq) {
-			slot := attempts.Slot(job.seq)
-			recorded, damage := job.read()
-			difference = nil
-			if recorded != nil {
-				repeated, err := again.attempt(ctx, slot, hostfns.Config{Recorded: recorded}, nil)
-				if err != nil {
-					return err
-				}
-				if repeated.Error != nil && repeated.Error.Fatal {
-					return repeated.Error
-				}
-				difference = firstDifference(recorded, repeated, replayed.FuelCompared)
-			}
-			if difference == nil && damage != nil {
-				difference = &Difference{What: describeDamage(damage)}
-			}
-			if difference != nil {
-				agent := run.Header.Agents[run.Header.AgentIndex(slot.Entry, slot.Column)]
-				difference.Slot = store.Slot{Seq: slot.Seq, ID: slot.ID, Agent: agent.Name, Attempt: slot.Attempt}
-			}
+		difference, err := again.replay(ctx, attempts, job, replayed.FuelCompared)
+		if err != nil {
+			return err
 		}
 		tallying.Lock()
 		defer tallying.Unlock()
@@ -94,6 +74,29 @@ func Replay(ctx context.Context, run *store.Run, options ReplayOptions) (*Replay
 		return nil
 	})
 	return replayed, err
+}
+
+// replay returns nil for an attempt that reproduces.
+func (e *executor) replay(ctx context.Context, attempts *plan.Plan, job storedAttempt, withFuel bool) (difference *Difference, err error) {
+	if !attempts.Holds(job.seq) {
+		return &Difference{Slot: store.Slot{Seq: job.seq}, What: "the run's plan has no such attempt"}, nil
+	}
+	slot := attempts.Slot(job.seq)
+	recorded, damage := job.read()
+	if recorded != nil {
+		repeated, err := e.attempt(ctx, slot, hostfns.Config{Recorded: recorded}, nil)
+		if err != nil {
+			return nil, err
+		}
+		difference = firstDifference(recorded, repeated, withFuel)
+	}
+	if difference == nil && damage != nil {
+		difference = &Difference{What: describeDamage(damage)}
+	}
+	if difference != nil {
+		difference.Slot = e.settings.Describe(slot)
+	}
+	return difference, nil
 }
 
 func (r *Replayed) add(difference *Difference) {
@@ -111,34 +114,4 @@ func describeDamage(err error) string {
 		return store.ErrDigest.Error()
 	}
 	return err.Error()
-}
-
-// records reads a run's attempts for several goroutines.
-type records struct {
-	*store.Index
-	*store.Reader
-}
-
-type storedAttempt struct {
-	seq  int
-	read func() (*record.Attempt, error)
-}
-
-func openRecords(run *store.Run) (*records, error) {
-	index, err := run.Index()
-	if err != nil {
-		return nil, err
-	}
-	reader, err := run.NewReader()
-	return &records{index, reader}, err
-}
-
-func (r *records) all() iter.Seq[storedAttempt] {
-	return func(yield func(storedAttempt) bool) {
-		for _, entry := range r.Entries {
-			if !yield(storedAttempt{entry.Seq, r.Defer(entry.At)}) {
-				return
-			}
-		}
-	}
 }

@@ -71,9 +71,6 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 			if err != nil {
 				return err
 			}
-			if attempt.Error != nil && attempt.Error.Fatal {
-				return attempt.Error
-			}
 			// Latency describes the agent, which was not called again.
 			attempt.DurationMs = recorded.DurationMs
 			return emit(attempt)
@@ -83,7 +80,7 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 
 // keepWhatHolds drops what another agent or judge said than the one that the new record will name.
 func keepWhatHolds(recorded *record.Attempt, old, now *store.Settings, was, is plan.Slot) {
-	otherAgent := recorded.Agent != now.Agents[now.AgentIndex(is.Entry, is.Column)].Name
+	otherAgent := recorded.Agent != now.AgentOf(is).Name
 	otherJudge := was.Entry.Judge != is.Entry.Judge || unchanged("judge", old.Judges, now.Judges) != nil
 	recorded.Evidence.Effects = slices.DeleteFunc(recorded.Evidence.Effects, func(effect record.Effect) bool {
 		return otherAgent || otherJudge && effect.Kind == record.JudgeEffect

@@ -109,34 +109,40 @@ func (r *Runner) Execute(ctx context.Context, seqs iter.Seq[int], emit func(*rec
 		}
 	}
 	err := inParallel(ctx, r.workers(), turns, func(ctx context.Context, turn []int) error {
-		var claim vm.Claim
-		defer claim.Release()
-		for _, seq := range turn {
-			claim.Release()
-			r.pacer.begin()
-			if err := r.world.ledger.Exhausted(); err != nil {
-				r.pacer.end(nil)
-				spent.Store(&err)
-				break
-			}
-			slot := r.Plan.Slot(seq)
-			attempt, err := r.executor.attempt(ctx, slot, r.world.around(slot), &claim)
-			if r.pacer.end(attempt); err != nil {
-				return err
-			}
-			if attempt.Error != nil && attempt.Error.Fatal {
-				return attempt.Error
-			}
-			if err := emit(attempt); err != nil || attempt.Outcome == record.Passed {
-				return err
-			}
+		exhausted, err := r.takeTurn(ctx, turn, emit)
+		if exhausted != nil {
+			spent.Store(&exhausted)
 		}
-		return nil
+		return err
 	})
 	if reason := spent.Load(); err == nil && reason != nil {
 		return *reason
 	}
 	return err
+}
+
+// takeTurn makes attempts one after another, until one passes or the limits on spending allow no more.
+func (r *Runner) takeTurn(ctx context.Context, turn []int, emit func(*record.Attempt) error) (exhausted, err error) {
+	var claim vm.Claim
+	defer claim.Release()
+	for _, seq := range turn {
+		claim.Release()
+		r.pacer.begin()
+		if exhausted := r.world.ledger.Exhausted(); exhausted != nil {
+			r.pacer.end(nil)
+			return exhausted, nil
+		}
+		slot := r.Plan.Slot(seq)
+		attempt, err := r.executor.attempt(ctx, slot, r.world.around(slot), &claim)
+		r.pacer.end(attempt)
+		if err != nil {
+			return nil, err
+		}
+		if err := emit(attempt); err != nil || attempt.Outcome == record.Passed {
+			return nil, err
+		}
+	}
+	return nil, nil
 }
 
 func (r *Runner) workers() int { return min(r.Setup.Concurrency, r.executor.guest.MaxConcurrency()) }

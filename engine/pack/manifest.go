@@ -52,8 +52,6 @@ func (m *Manifest) Needs(entry *Entry) []string {
 	return slices.Compact(needs)
 }
 
-func (m *Manifest) encode() ([]byte, error) { return wire.Marshal(m) }
-
 func parseManifest(data []byte) (Manifest, error) {
 	var manifest Manifest
 	var version struct {

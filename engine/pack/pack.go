@@ -17,6 +17,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 // MaxBytes is the size of the largest pack.
@@ -148,7 +149,7 @@ func DigestOf(data []byte) string {
 }
 
 func assemble(module []byte, manifest Manifest, frames []byte) ([]byte, error) {
-	encoded, err := manifest.encode()
+	encoded, err := wire.Marshal(&manifest)
 	if err != nil {
 		return nil, err
 	}

@@ -105,6 +105,11 @@ func (s *Settings) AgentIndex(entry *pack.Entry, column int) int {
 	return max(slices.IndexFunc(s.Agents, func(agent Subject) bool { return agent.Name == entry.Agent }), 0)
 }
 
+// AgentOf is the agent that a planned attempt is put to.
+func (s *Settings) AgentOf(slot plan.Slot) *Subject {
+	return &s.Agents[s.AgentIndex(slot.Entry, slot.Column)]
+}
+
 // Count fills in the header's totals from its plan.
 func (h *Header) Count(attempts *plan.Plan) {
 	h.Evals, h.Planned, h.PlannedByAgent = attempts.Evals(), attempts.Size(), map[string]int{}

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/hostfns/record"
 )
 
@@ -101,6 +102,11 @@ type Slot struct {
 	Attempt int    `json:"attempt"`
 }
 
+// Describe names a planned attempt as its record would.
+func (s *Settings) Describe(slot plan.Slot) Slot {
+	return Slot{slot.Seq, slot.ID, s.AgentOf(slot).Name, slot.Attempt}
+}
+
 // Missing yields the attempts that are still to be run, in plan order.
 func (r *Run) Missing() iter.Seq2[Slot, error] {
 	return func(yield func(Slot, error) bool) {
@@ -118,9 +124,7 @@ func (r *Run) Missing() iter.Seq2[Slot, error] {
 			if _, done := index.Find(seq); done || index.Needless(seq) {
 				continue
 			}
-			slot := attempts.Slot(seq)
-			agent := r.Header.Agents[r.Header.AgentIndex(slot.Entry, slot.Column)]
-			if !yield(Slot{seq, slot.ID, agent.Name, slot.Attempt}, nil) {
+			if !yield(r.Header.Describe(attempts.Slot(seq)), nil) {
 				return
 			}
 		}

@@ -92,30 +92,25 @@ func (r *Run) NewReader() (*Reader, error) {
 func (r *Reader) Close() error { return r.journal.Close() }
 
 // Attempt reads one whole record. With ErrDigest it also returns the record as it stands.
-func (r *Reader) Attempt(at Position) (*record.Attempt, error) { return decodeAt(r, at, decodeAttempt) }
+func (r *Reader) Attempt(at Position) (*record.Attempt, error) { return r.Defer(at)() }
 
 // Result reads one record's result.
-func (r *Reader) Result(at Position) (*record.Result, error) { return decodeAt(r, at, decodeResult) }
+func (r *Reader) Result(at Position) (*record.Result, error) { return unpack(r, at, decodeResult)() }
 
 // Defer unpacks a record, and leaves the costlier decoding to any goroutine.
 func (r *Reader) Defer(at Position) func() (*record.Attempt, error) {
+	return unpack(r, at, decodeAttempt)
+}
+
+func unpack[Record any](r *Reader, at Position, decode func([]byte) (*Record, error)) func() (*Record, error) {
 	line, err := r.cache.line(r.journal, at)
-	return func() (*record.Attempt, error) {
+	return func() (*Record, error) {
 		if err != nil {
 			return nil, r.run.damaged(at.Frame, err)
 		}
-		attempt, err := decodeAttempt(line)
-		return attempt, r.run.damaged(at.Frame, err)
+		decoded, err := decode(line)
+		return decoded, r.run.damaged(at.Frame, err)
 	}
-}
-
-func decodeAt[Record any](r *Reader, at Position, decode func([]byte) (*Record, error)) (*Record, error) {
-	line, err := r.cache.line(r.journal, at)
-	if err != nil {
-		return nil, r.run.damaged(at.Frame, err)
-	}
-	decoded, err := decode(line)
-	return decoded, r.run.damaged(at.Frame, err)
 }
 
 // Results yields the latest result of each attempt, in plan order.
