@@ -43,7 +43,7 @@ func (a *app) addCompletions(root *cobra.Command) {
 func (a *app) completeWith(words func(*config.Config) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) (matches []string, directive cobra.ShellCompDirective) {
 		configPath, _ := command.Flags().GetString("config")
-		found, err := a.settingsFor(append(args, "")[0], &requestFlags{configPath: configPath})
+		found, err := a.settingsFor(argOr(args, 0, ""), &requestFlags{configPath: configPath})
 		if err != nil {
 			found = &settings{config: &config.Config{}}
 		}
@@ -52,7 +52,8 @@ func (a *app) completeWith(words func(*config.Config) []string) cobra.Completion
 			if !strings.HasPrefix(word, typed) {
 				continue
 			}
-			if matches = append(matches, word); strings.HasSuffix(word, ":") || strings.HasSuffix(word, "=") {
+			matches = append(matches, word)
+			if strings.HasSuffix(word, ":") || strings.HasSuffix(word, "=") {
 				directive |= cobra.ShellCompDirectiveNoSpace
 			}
 		}

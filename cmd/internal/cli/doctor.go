@@ -40,7 +40,8 @@ does not work; toolchains and the sandbox are needed only by some packs.`,
 				if !finding.Optional {
 					status, verdict = "BROKEN", exitErrored
 				}
-				if table.row(status, finding.Subject, problem.Message); problem.Hint != "" {
+				table.row(status, finding.Subject, problem.Message)
+				if problem.Hint != "" {
 					table.row("", "", problem.Hint)
 				}
 			}

@@ -23,7 +23,8 @@ func (a *app) dryRun(loaded *pack.Pack, options engine.Options, asJSON bool) err
 	header, setup := &preview.Header, preview.Setup
 	var ids []string
 	for eval := range preview.Plan.EachEval() {
-		if ids = append(ids, eval.ID); !asJSON && len(ids) == mostDryEvals {
+		ids = append(ids, eval.ID)
+		if !asJSON && len(ids) == mostDryEvals {
 			break
 		}
 	}

@@ -3,10 +3,12 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wasmeval/wasmeval/engine/pack"
 	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/engine/report"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
@@ -44,19 +46,12 @@ func (a *app) listCommand() *cobra.Command {
 				return err
 			}
 			out := bufio.NewWriter(a.Stdout)
-			table, rows := newTable(out), 0
-			for eval := range selected.EachEval() {
-				entry := eval.Entry
-				if asJSON {
-					err = report.WriteJSON(out, listedEval{eval.ID, entry.Description, entry.Tags, entry.Metadata, loaded.Manifest.Needs(entry), entry.Loc})
-				} else if table.row(eval.ID, strings.TrimSpace(entry.Description+describeTags(entry.Tags))); rows%rowsAlignedAtOnce == rowsAlignedAtOnce-1 {
-					err = table.Flush()
-				}
-				if rows++; err != nil {
-					return err
-				}
+			if asJSON {
+				err = listAsJSON(out, selected, &loaded.Manifest)
+			} else {
+				err = listAsTable(out, selected)
 			}
-			if err := table.Flush(); err != nil {
+			if err != nil {
 				return err
 			}
 			return out.Flush()
@@ -66,6 +61,29 @@ func (a *app) listCommand() *cobra.Command {
 	f.addSource(command.Flags())
 	command.Flags().BoolVar(&asJSON, "json", false, "print one JSON line for each eval")
 	return command
+}
+
+func listAsJSON(out io.Writer, selected *plan.Plan, manifest *pack.Manifest) error {
+	for eval := range selected.EachEval() {
+		entry := eval.Entry
+		if err := report.WriteJSON(out, listedEval{eval.ID, entry.Description, entry.Tags, entry.Metadata, manifest.Needs(entry), entry.Loc}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func listAsTable(out io.Writer, selected *plan.Plan) error {
+	table, rows := newTable(out), 0
+	for eval := range selected.EachEval() {
+		table.row(eval.ID, strings.TrimSpace(eval.Entry.Description+describeTags(eval.Entry.Tags)))
+		if rows++; rows%rowsAlignedAtOnce == 0 {
+			if err := table.Flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return table.Flush()
 }
 
 func describeTags(tags []string) string {

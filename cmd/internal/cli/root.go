@@ -4,7 +4,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -141,48 +140,6 @@ func argOr(args []string, index int, absent string) string {
 	return absent
 }
 
-func (a *app) printError(err error) {
-	if joined, isJoined := err.(interface{ Unwrap() []error }); isJoined {
-		for _, part := range joined.Unwrap() {
-			a.printError(part)
-		}
-		return
-	}
-	a.note("error: %s", abridged(err.Error()))
-	if coded, isCoded := errors.AsType[*fault.Error](err); isCoded {
-		if coded.Stack != "" {
-			a.note("  %s", abridged(coded.Stack))
-		}
-		if coded.Hint != "" {
-			a.note("hint: %s", abridged(coded.Hint))
-		}
-	}
-}
-
-// abridged keeps both ends of a message that quotes something vast.
-func abridged(message string) string {
-	const end = 6 << 10
-	if len(message) <= 2*end {
-		return message
-	}
-	return message[:end] + " … " + message[len(message)-end:]
-}
-
-// note tells the operator something that is not a result, so failing to is no error.
-// Later lines are indented, so that a pack's cannot pass for notes of our own.
-func (a *app) note(format string, args ...any) {
-	fmt.Fprintln(a.Stderr, strings.ReplaceAll(report.Clean(fmt.Sprintf(format, args...)), "\n", "\n  "))
-}
-
-// say prints a result.
-func (a *app) say(format string, args ...any) error {
-	_, err := fmt.Fprintln(a.Stdout, report.Clean(fmt.Sprintf(format, args...)))
-	return err
-}
-
-// oneLine keeps a pack's text from passing for lines or columns of our own.
-var oneLine = strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace
-
 func (a *app) getenv(name string) string { return config.Environ(a.Environ).Get(name) }
 
 // cacheDir is "" if there is nowhere to keep a cache.
@@ -195,14 +152,4 @@ func (a *app) cacheDir() string {
 		return filepath.Join(parent, "wasmeval")
 	}
 	return ""
-}
-
-// terminal prints results to out, and progress to standard error.
-func (a *app) terminal(out io.Writer, options report.TerminalOptions) *report.Terminal {
-	capable := a.getenv("TERM") != "dumb"
-	options.Live = capable && terminalWidth(a.Stderr) > 0 && a.getenv("CI") == ""
-	options.Color = a.getenv("NO_COLOR") == "" && (capable && terminalWidth(out) > 0 || a.getenv("FORCE_COLOR") == "1")
-	options.Wrap = terminalWidth(out) > 0
-	options.Width = func() int { return max(terminalWidth(out), terminalWidth(a.Stderr)) }
-	return report.NewTerminal(out, a.Stderr, options)
 }

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/wasmeval/wasmeval/engine"
 	"github.com/wasmeval/wasmeval/engine/build"
@@ -117,30 +115,12 @@ func (a *app) load(ctx context.Context, source string, flags *requestFlags, expl
 	return loaded, found, err
 }
 
-// noteIfSlow keeps someone at a terminal from wondering, unless stop is called soon.
-func (a *app) noteIfSlow(text string) (stop func()) {
-	const patience = 2 * time.Second
-	if terminalWidth(a.Stderr) == 0 {
-		return func() {}
-	}
-	timer := time.AfterFunc(patience, func() { a.note("%s", text) })
-	return func() { timer.Stop() }
-}
-
 func (a *app) engineOptions(found *settings, request config.Request) engine.Options {
 	options := engine.Options{Request: request, Config: found.config, Environ: found.environ, Dir: found.workDir, CacheDir: a.cacheDir(), Stderr: cleanWriter{a}}
 	if project := shortPath(found.project); filepath.IsLocal(project) && project != "." {
 		options.Project = filepath.ToSlash(project)
 	}
 	return options
-}
-
-// cleanWriter passes on what agents and reporters print, as text.
-type cleanWriter struct{ *app }
-
-func (w cleanWriter) Write(text []byte) (int, error) {
-	fmt.Fprintln(w.Stderr, report.Clean(strings.TrimRight(string(text), "\n")))
-	return len(text), nil
 }
 
 // shortPath is relative for a path below the working directory.

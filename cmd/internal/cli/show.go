@@ -4,44 +4,16 @@ import (
 	"bufio"
 	"cmp"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wasmeval/wasmeval/engine"
 	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/engine/report"
 	"github.com/wasmeval/wasmeval/engine/stats"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
-
-const (
-	latestRun   = "latest"
-	previousRun = "previous"
-)
-
-// openRun opens a run folder or, for "latest" and "previous", one of the two newest under the working directory.
-func openRun(dir string) (*store.Run, error) {
-	run, err := store.Open(dir)
-	age := slices.Index([]string{latestRun, previousRun}, dir)
-	if err == nil || age < 0 {
-		return run, err
-	}
-	dirs, err := store.List(".")
-	if err != nil {
-		return nil, err
-	}
-	if age < len(dirs) {
-		return store.Open(dirs[age])
-	}
-	found := "no run"
-	if len(dirs) > 0 {
-		found = "only one run"
-	}
-	return nil, fault.New(fault.Usage, "there is %s in %s", found, store.RunsDir).WithHint("name a run folder, or make one with `wasmeval run`")
-}
 
 // chooseShown takes a lone argument that names no run for an id in the latest, if that has it.
 func chooseShown(args []string) (run *store.Run, id string, err error) {
@@ -149,7 +121,8 @@ func showSome(run *store.Run, prefix string, out io.Writer, terminal *report.Ter
 			continue
 		}
 		attempt, err := reader.Attempt(entry.At)
-		if shown = true; err == nil && terminal == nil {
+		shown = true
+		if err == nil && terminal == nil {
 			err = report.WriteJSON(out, attempt)
 		} else if err == nil {
 			terminal.Attempt(attempt)
@@ -162,31 +135,4 @@ func showSome(run *store.Run, prefix string, out io.Writer, terminal *report.Ter
 		return fault.New(fault.Usage, "%s has no attempt of %q", run.Dir, prefix).WithHint("%s", fault.Suggest(prefix, others))
 	}
 	return nil
-}
-
-func (a *app) reportCommand() *cobra.Command {
-	var out string
-	command := &cobra.Command{
-		Use:       "report KIND [RUN]",
-		Short:     "Write a run as " + strings.Join(report.Kinds(), ", "),
-		Long:      "Write a report of a run, by default the latest. KIND is one of " + strings.Join(report.Kinds(), ", ") + ".",
-		Example:   `  wasmeval report markdown >> "$GITHUB_STEP_SUMMARY"` + "\n  wasmeval report csv my-run --out results.csv",
-		ValidArgs: report.Kinds(),
-		Args:      expectArgs(1, 2),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if !slices.Contains(report.Kinds(), args[0]) {
-				return fault.New(fault.Usage, "%q is not a kind of report", args[0]).WithHint("%s", fault.Suggest(args[0], report.Kinds()))
-			}
-			run, err := openRun(argOr(args, 1, latestRun))
-			if err != nil {
-				return err
-			}
-			if out != "" {
-				return engine.WriteReport(args[0], out, run)
-			}
-			return report.Write(args[0], a.Stdout, run, nil)
-		},
-	}
-	command.Flags().StringVarP(&out, "out", "o", "", "the `FILE` to write (default: standard output)")
-	return command
 }

@@ -20,7 +20,7 @@ For a run folder, let it be resumed. Trust lapses when the folder's commands,
 endpoints or grants change. DIR is the working directory by default.`,
 		Args: expectArgs(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			dir := append(args, ".")[0]
+			dir := argOr(args, 0, ".")
 			if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 				return fault.New(fault.Usage, "%s is not a folder", dir)
 			}
