@@ -1,15 +1,13 @@
 package cli
 
 import (
-	"errors"
-	"os"
+	"io"
 	"path/filepath"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/wasmeval/wasmeval/engine/pack"
-	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
 func (a *app) buildCommand() *cobra.Command {
@@ -36,21 +34,13 @@ func (a *app) buildCommand() *cobra.Command {
 	return command
 }
 
-// savePack replaces the file only once the new one is whole.
 func (a *app) savePack(saved *pack.Pack, path string) error {
-	pending := path + ".pending"
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
-	if err == nil {
-		// A cloned folder may have left a link at this name.
-		_ = os.Remove(pending)
-		err = os.WriteFile(pending, saved.Bytes, 0o666)
-	}
-	if err == nil {
-		err = os.Rename(pending, path)
-	}
+	err := replaceFile(path, func(file io.Writer) error {
+		_, err := file.Write(saved.Bytes)
+		return err
+	})
 	if err != nil {
-		_ = os.Remove(pending)
-		return fault.New(fault.Usage, "writing %s: %w", path, errors.Unwrap(err))
+		return err
 	}
 	return a.say("%s: %s, %s, %s, %s", oneLine(path), plural(saved.Manifest.Size(), "eval"), plural(len(ownAssets(saved)), "file"),
 		humanize.IBytes(uint64(len(saved.Bytes))), saved.Digest())

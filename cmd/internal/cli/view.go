@@ -2,17 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"os"
-	"path/filepath"
+	"io"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/engine/view"
-	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
 // usualPort keeps links and the chosen theme good from one start to the next.
@@ -40,8 +36,8 @@ func (a *app) viewCommand() *cobra.Command {
 				dirs = append(dirs, run.Dir)
 			}
 			if out != "" {
-				if err := exportRuns(command.Context(), out, dirs); err != nil {
-					return fault.Within("writing "+out, err)
+				if err := replaceFile(out, func(file io.Writer) error { return view.Export(command.Context(), file, dirs) }); err != nil {
+					return err
 				}
 				return a.say("Wrote %s", out)
 			}
@@ -69,25 +65,4 @@ func (a *app) viewCommand() *cobra.Command {
 	flags.BoolVar(&noOpen, "no-open", false, "do not open a browser")
 	command.MarkFlagsMutuallyExclusive("out", "port")
 	return command
-}
-
-// exportRuns replaces the file only once the new one is whole.
-func exportRuns(ctx context.Context, path string, dirs []string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fault.New(fault.Usage, "it is not a regular file").WithHint("give --out a name such as report.html")
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	// A cloned folder may have left a link at this name.
-	partial := path + ".partial"
-	_ = os.Remove(partial)
-	file, err := os.Create(partial)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(view.Export(ctx, file, dirs), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return os.Rename(file.Name(), path)
 }
