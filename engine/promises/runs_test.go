@@ -109,7 +109,7 @@ func badRunFolders() map[string]hazard {
 		"links where files are saved": func(d *desk) {
 			d.strangersRun()
 			d.write("precious", "kept")
-			for _, name := range []string{"run.html.partial", "copy.wasm.pending"} {
+			for _, name := range []string{"run.html.pending", "copy.wasm.pending"} {
 				d.check(os.Symlink("precious", d.path(name)))
 			}
 			d.expect(0, "view", "run", "--out", "run.html")
