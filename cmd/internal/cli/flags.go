@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/wasmeval/wasmeval/engine/config"
-	"github.com/wasmeval/wasmeval/engine/pack"
 	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
@@ -174,16 +172,4 @@ func typedValue(text string) any {
 		return text
 	}
 	return value
-}
-
-func publicKey(text string) (string, error) {
-	key := text
-	if data, err := os.ReadFile(text); err == nil {
-		key = strings.TrimSpace(string(data))
-	}
-	if _, valid := pack.ParseKey(key); !valid {
-		return "", fault.New(fault.Usage, "%q is neither a public key nor a file that holds one", text).
-			WithHint("a public key starts with ed25519:, and `wasmeval keygen` saves it in a .pub file")
-	}
-	return key, nil
 }
