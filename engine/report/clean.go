@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -82,8 +83,8 @@ func spell(r rune) string {
 
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 
-// inline is Clean for text that must stay on one line.
-func inline(text string) string { return lineBreaks.Replace(Clean(text)) }
+// Inline is Clean for text that must stay on one line.
+func Inline(text string) string { return lineBreaks.Replace(Clean(text)) }
 
 // WriteJSON writes a value as one line that is as safe to print as Clean text
 // is. It uses JSON's own escapes, so the value is unchanged.
@@ -113,4 +114,13 @@ func printableJSON(value any) ([]byte, error) {
 		}
 	}
 	return data, nil
+}
+
+// ShellWord quotes a word for a command that the reader may paste.
+func ShellWord(word string) string {
+	word = Inline(word)
+	if safe, _ := regexp.MatchString(`^[\w./:@+,=-]+$`, word); safe {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -43,7 +43,7 @@ func (p *page) comparison(c *stats.Comparison, runA, runB string) {
 }
 
 func (p *page) side(letter string, side stats.Side, run string) {
-	p.line(0, p.paint.in(bold, letter), inline(run), p.paint.in(magenta, inline(side.Agent)),
+	p.line(0, p.paint.in(bold, letter), Inline(run), p.paint.in(magenta, Inline(side.Agent)),
 		totals(&stats.Summary{Counts: side.Counts, SoftMisses: side.SoftMisses}, p.paint))
 }
 
@@ -59,10 +59,10 @@ func (p *page) changed(one, many string, s style, changes []stats.Change) {
 	}
 	width := 0
 	for _, change := range listed {
-		width = min(max(width, columns(inline(change.ID))), nameColumns)
+		width = min(max(width, columns(Inline(change.ID))), nameColumns)
 	}
 	for _, change := range listed {
-		id := inline(change.ID)
+		id := Inline(change.ID)
 		p.line(2, id+spaces(width-columns(id)), p.outcomes(change.A)+" → "+p.outcomes(change.B))
 	}
 	if more := len(changes) - len(listed); more > 0 {

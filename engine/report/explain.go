@@ -105,11 +105,11 @@ func (p *page) assertion(indent int, assertion *record.Assertion) {
 	default:
 		symbol, s = mark(record.Failed)
 	}
-	name := inline(assertionName(assertion))
+	name := Inline(assertionName(assertion))
 	if p.brief {
 		name = clip(name, briefColumns)
 	}
-	p.line(indent, p.paint.in(s, symbol)+" "+name, p.paint.in(dim, grading(assertion)), p.paint.in(cyan, inline(p.locate(assertion.Loc))))
+	p.line(indent, p.paint.in(s, symbol)+" "+name, p.paint.in(dim, grading(assertion)), p.paint.in(cyan, Inline(p.locate(assertion.Loc))))
 	if !assertion.Passed {
 		p.field(indent+2, "expected", green, assertion.Expected)
 		p.field(indent+2, "actual", red, assertion.Actual)
@@ -197,21 +197,21 @@ func culprit(result *record.Result) (found *record.Assertion) {
 // Reason says in a line why an attempt did not simply pass.
 func Reason(result *record.Result) string {
 	if result.Error != nil {
-		return clip(inline(errorText(result.Error)), briefColumns)
+		return clip(Inline(errorText(result.Error)), briefColumns)
 	}
 	missed := culprit(result)
 	if missed == nil || result.Outcome == record.Skipped {
-		return clip(inline(result.SkipReason), briefColumns)
+		return clip(Inline(result.SkipReason), briefColumns)
 	}
-	text := clip(inline(assertionName(missed)), briefColumns/4)
+	text := clip(Inline(assertionName(missed)), briefColumns/4)
 	if notes := grading(missed); notes != "" {
 		text += " (" + notes + ")"
 	}
 	if missed.Expected == "" && missed.Actual == "" {
 		return text
 	}
-	return text + ": expected " + clip(inline(cmp.Or(missed.Expected, "a pass")), briefColumns/4) +
-		", got " + clip(inline(cmp.Or(missed.Actual, "nothing")), briefColumns/4)
+	return text + ": expected " + clip(Inline(cmp.Or(missed.Expected, "a pass")), briefColumns/4) +
+		", got " + clip(Inline(cmp.Or(missed.Actual, "nothing")), briefColumns/4)
 }
 
 // Place splits path:line:column. The line is 0 when there is none.

@@ -65,14 +65,14 @@ type agentColumns []stats.Agent
 
 // add appends a row, unless no agent has a value for it.
 func (agents agentColumns) add(rows []figure, label, subject string, of func(*stats.Agent) cell) []figure {
-	row, any := figure{label: label, subject: subject}, false
+	row, filled := figure{label: label, subject: subject}, false
 	for i := range agents {
 		c := of(&agents[i])
-		any = any || c.value != ""
+		filled = filled || c.value != ""
 		c.value = cmp.Or(c.value, undefined)
 		row.cells = append(row.cells, c)
 	}
-	if !any {
+	if !filled {
 		return rows
 	}
 	return append(rows, row)

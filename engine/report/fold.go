@@ -101,10 +101,10 @@ func (p *page) folded(f *folder) {
 			symbol, s := mark(kind.outcome)
 			agent := ""
 			if nameAgents {
-				agent = p.paint.in(magenta, clip(inline(kind.agent), nameColumns))
+				agent = p.paint.in(magenta, clip(Inline(kind.agent), nameColumns))
 			}
-			p.line(2, p.paint.in(s, symbol)+" "+count(kind.hidden)+" × "+clip(inline(kind.title), 100), agent,
-				p.paint.in(cyan, clip(inline(p.locate(kind.loc)), briefColumns)))
+			p.line(2, p.paint.in(s, symbol)+" "+count(kind.hidden)+" × "+clip(Inline(kind.title), 100), agent,
+				p.paint.in(cyan, clip(Inline(p.locate(kind.loc)), briefColumns)))
 			rest -= kind.hidden
 		}
 	}

@@ -28,9 +28,9 @@ func writeAnnotations(out *bufio.Writer, from *source) error {
 		}
 		properties := ""
 		if file, line := from.blame(result); file != "" {
-			properties = fmt.Sprintf("file=%s,line=%d,", commandProperty.Replace(inline(file)), max(line, 1))
+			properties = fmt.Sprintf("file=%s,line=%d,", commandProperty.Replace(Inline(file)), max(line, 1))
 		}
-		title := clip(inline(from.name(result)), 150) + " " + string(result.Outcome) + " on " + clip(inline(result.Agent), nameColumns)
+		title := clip(Inline(from.name(result)), 150) + " " + string(result.Outcome) + " on " + clip(Inline(result.Agent), nameColumns)
 		fmt.Fprintf(out, "::%s %stitle=%s::%s\n", level, properties, commandProperty.Replace(title), commandData.Replace(clipBytes(from.explain(result, true), 4000)))
 	}
 	level, message := "notice", totals(from.summary, false)+"."
@@ -38,11 +38,11 @@ func writeAnnotations(out *bufio.Writer, from *source) error {
 		message += " " + count(hidden) + " more have no annotation; `wasmeval show` lists them."
 	}
 	if unrun := from.summary.UnrunEvals; len(unrun) > 0 {
-		level, message = "error", message+" Not run: "+someOf(unrun, from.summary.UnrunEvalCount, inline)+"."
+		level, message = "error", message+" Not run: "+someOf(unrun, from.summary.UnrunEvalCount, Inline)+"."
 	}
 	if from.summary.Biased {
 		message += " " + earlyExit(from.summary)
 	}
-	fmt.Fprintf(out, "::%s title=%s::%s\n", level, commandProperty.Replace(inline(from.run.Header.Pack.Name)), commandData.Replace(message))
+	fmt.Fprintf(out, "::%s title=%s::%s\n", level, commandProperty.Replace(Inline(from.run.Header.Pack.Name)), commandData.Replace(message))
 	return nil
 }

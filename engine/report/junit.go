@@ -38,7 +38,7 @@ func writeJUnit(out *bufio.Writer, from *source) error {
 	attribute := func(name, value string) xml.Attr { return xml.Attr{Name: xml.Name{Local: name}, Value: value} }
 	counts := from.summary.Counts
 	totals := []xml.Attr{
-		attribute("name", inline(from.run.Header.Pack.Name)),
+		attribute("name", Inline(from.run.Header.Pack.Name)),
 		attribute("tests", strconv.Itoa(counts.Finished()+counts.Unrun)),
 		attribute("failures", strconv.Itoa(counts.Failed)),
 		attribute("errors", strconv.Itoa(counts.Errored+counts.Unrun)),
@@ -79,7 +79,7 @@ func seconds(ms float64) string { return strconv.FormatFloat(ms/1000, 'f', 3, 64
 
 func (s *source) junitCase(result *record.Result) junitCase {
 	file, line := s.blame(result)
-	c := junitCase{Name: inline(s.name(result)), ClassName: inline(result.Agent), File: inline(file), Line: line, Time: seconds(result.DurationMs)}
+	c := junitCase{Name: Inline(s.name(result)), ClassName: Inline(result.Agent), File: Inline(file), Line: line, Time: seconds(result.DurationMs)}
 	switch result.Outcome {
 	case record.Passed:
 		if culprit(result) != nil {
@@ -88,7 +88,7 @@ func (s *source) junitCase(result *record.Result) junitCase {
 	case record.Failed:
 		c.Failure = &junitResult{Reason(result), "assertion", s.explain(result, false)}
 	case record.Errored:
-		c.Error = &junitResult{Reason(result), inline(errorCode(result)), s.explain(result, false)}
+		c.Error = &junitResult{Reason(result), Inline(errorCode(result)), s.explain(result, false)}
 	case record.Skipped:
 		c.Skipped = &junitResult{Message: Reason(result)}
 	case unrun:

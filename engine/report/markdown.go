@@ -87,7 +87,7 @@ func fence(text string, shortest int) (broken, ticks string) {
 }
 
 func codeSpan(text string) string {
-	text, ticks := fence(clip(inline(text), 200), 1)
+	text, ticks := fence(clip(Inline(text), 200), 1)
 	if len(ticks) > 1 || text == "" {
 		text = " " + text + " "
 	}

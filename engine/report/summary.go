@@ -22,9 +22,9 @@ const (
 func (p *page) plan(header store.Header, planned int) {
 	var agents []string
 	for _, agent := range header.Agents {
-		agents = append(agents, clip(inline(agent.Name), nameColumns))
+		agents = append(agents, clip(Inline(agent.Name), nameColumns))
 	}
-	p.line(0, p.paint.in(bold, inline(header.Pack.Name)),
+	p.line(0, p.paint.in(bold, Inline(header.Pack.Name)),
 		plural(planned, "attempt", "attempts")+p.paint.in(dim, " on ")+p.paint.in(magenta, strings.Join(agents, ", ")))
 	p.line(0)
 }
@@ -34,7 +34,7 @@ func (p *page) summary(summary *stats.Summary, width int) {
 	for _, agent := range summary.Agents {
 		title := "Flaky"
 		if len(summary.Agents) > 1 {
-			title += " on " + inline(agent.Name)
+			title += " on " + Inline(agent.Name)
 		}
 		p.ids(p.paint.in(yellow, title), flaky(agent.Flaky), len(agent.Flaky))
 	}
@@ -63,7 +63,7 @@ func earlyExit(summary *stats.Summary) string {
 // ids lists the first few of total evals.
 func (p *page) ids(title string, ids []string, total int) {
 	if total > 0 {
-		p.line(0, title+": "+someOf(ids, total, func(id string) string { return clip(inline(id), 100) }))
+		p.line(0, title+": "+someOf(ids, total, func(id string) string { return clip(Inline(id), 100) }))
 	}
 }
 
@@ -96,7 +96,7 @@ func (p *page) table(summary *stats.Summary, width int) {
 	labels := 0
 	all := make([]column, len(summary.Agents))
 	for i, agent := range summary.Agents {
-		c := column{agent: i, name: clip(inline(agent.Name), nameColumns)}
+		c := column{agent: i, name: clip(Inline(agent.Name), nameColumns)}
 		notes := 0
 		for _, section := range sections {
 			for _, row := range section {
@@ -118,7 +118,7 @@ func (p *page) table(summary *stats.Summary, width int) {
 }
 
 func (f figure) title() string {
-	return clip(strings.TrimSpace(f.label+" "+inline(f.subject)), labelColumns)
+	return clip(strings.TrimSpace(f.label+" "+Inline(f.subject)), labelColumns)
 }
 
 func (p *page) band(sections [][]figure, labels int, band []column) {

@@ -251,7 +251,7 @@ func (t *Terminal) title(p *page, result *record.Result, note string) {
 		t.problemID = result.ID
 	}
 	symbol, s := mark(result.Outcome)
-	id, agent := inline(result.ID), ""
+	id, agent := Inline(result.ID), ""
 	if isProblem(result) {
 		id = p.paint.in(bold, id)
 	}
@@ -259,11 +259,11 @@ func (t *Terminal) title(p *page, result *record.Result, note string) {
 		id += " #" + strconv.Itoa(result.Attempt)
 	}
 	if t.nameAgents {
-		agent = p.paint.in(magenta, inline(result.Agent))
+		agent = p.paint.in(magenta, Inline(result.Agent))
 	}
 	noteStyle := dim
 	if result.Outcome == record.Passed && stats.SoftMisses(result) > 0 {
 		noteStyle = yellow
 	}
-	p.line(0, p.paint.in(s, symbol)+" "+id, agent, p.paint.in(dim, milliseconds(result.DurationMs)), p.paint.in(noteStyle, inline(note)))
+	p.line(0, p.paint.in(s, symbol)+" "+id, agent, p.paint.in(dim, milliseconds(result.DurationMs)), p.paint.in(noteStyle, Inline(note)))
 }

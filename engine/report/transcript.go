@@ -199,7 +199,7 @@ func (p *page) changes(changes []record.Change) {
 	}
 	styles := map[byte]style{'+': green, '-': red, '@': cyan}
 	for _, change := range changes {
-		p.line(2, p.paint.in(dim, inline(change.Kind)), inline(change.Path), p.paint.in(dim, inline(change.Omitted)))
+		p.line(2, p.paint.in(dim, Inline(change.Kind)), Inline(change.Path), p.paint.in(dim, Inline(change.Omitted)))
 		for line := range strings.Lines(Patch(change)) {
 			p.line(4, p.paint.in(dim, "│ ")+p.paint.in(styles[line[0]], strings.TrimSuffix(Clean(line), "\n")))
 		}

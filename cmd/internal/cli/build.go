@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasmeval/wasmeval/engine/pack"
+	"github.com/wasmeval/wasmeval/engine/report"
 )
 
 func (a *app) buildCommand() *cobra.Command {
@@ -42,6 +43,6 @@ func (a *app) savePack(saved *pack.Pack, path string) error {
 	if err != nil {
 		return err
 	}
-	return a.say("%s: %s, %s, %s, %s", oneLine(path), plural(saved.Manifest.Size(), "eval"), plural(len(ownAssets(saved)), "file"),
+	return a.say("%s: %s, %s, %s, %s", report.Inline(path), plural(saved.Manifest.Size(), "eval"), plural(len(ownAssets(saved)), "file"),
 		humanize.IBytes(uint64(len(saved.Bytes))), saved.Digest())
 }

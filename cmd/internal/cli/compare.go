@@ -87,7 +87,7 @@ func (a *app) applyGate(trips gate, comparisons []stats.Comparison) error {
 	var code exitCode
 	for i := range comparisons {
 		c := &comparisons[i]
-		switch agent, unmeasured := oneLine(c.B.Agent), c.B.Counts.Errored+c.B.Counts.Unrun; {
+		switch agent, unmeasured := report.Inline(c.B.Agent), c.B.Counts.Errored+c.B.Counts.Unrun; {
 		case unmeasured > 0:
 			a.note("the gate cannot be judged for %s: in B, %s errored or did not run", agent, plural(unmeasured, "attempt"))
 			code = exitErrored

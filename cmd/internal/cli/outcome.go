@@ -116,7 +116,7 @@ func (a *app) verdict(summary *stats.Summary, minPassRate *float64) error {
 		return nil
 	}
 	if agent := summary.Agents[short]; minPassRate != nil {
-		a.note("%s passed %.4g of its attempts, below --min-pass-rate %g", oneLine(agent.Name), agent.PassRate.Value, *minPassRate)
+		a.note("%s passed %.4g of its attempts, below --min-pass-rate %g", report.Inline(agent.Name), agent.PassRate.Value, *minPassRate)
 	}
 	return exitFailed
 }

@@ -50,9 +50,6 @@ func (a *app) say(format string, args ...any) error {
 	return err
 }
 
-// oneLine keeps a pack's text from passing for lines or columns of our own.
-var oneLine = strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace
-
 // terminal prints results to out, and progress to standard error.
 func (a *app) terminal(out io.Writer, options report.TerminalOptions) *report.Terminal {
 	capable := a.getenv("TERM") != "dumb"

@@ -79,7 +79,7 @@ func (a *app) allowLimits(run *store.Run, given limits.Limits) error {
 
 func (a *app) printReplay(run *store.Run, replayed *engine.Replayed) error {
 	for _, difference := range replayed.Differences[:min(len(replayed.Differences), mostShownDifferences)] {
-		err := a.say("%s (%s, attempt %d): %s", oneLine(difference.ID), oneLine(difference.Agent), difference.Attempt, oneLine(difference.What))
+		err := a.say("%s (%s, attempt %d): %s", report.Inline(difference.ID), report.Inline(difference.Agent), difference.Attempt, report.Inline(difference.What))
 		if err == nil && difference.Recorded != "" {
 			err = a.say("  recorded: %s\n  replayed: %s", difference.Recorded, difference.Replayed)
 		}

@@ -90,7 +90,7 @@ func (a *app) load(ctx context.Context, source string, flags *requestFlags, expl
 	}
 	options := engine.LoadOptions{Options: build.Options{
 		CacheDir: a.cacheDir(), Environ: a.Environ, Assets: map[string]string{}, Trusted: found.projectTrusted, RunToolchains: explicitBuild,
-		Note: func(text string) { a.note("note: %s", oneLine(text)) },
+		Note: func(text string) { a.note("note: %s", report.Inline(text)) },
 	}}
 	for name, file := range flags.assets {
 		if options.Assets[name], err = filepath.Abs(file); err != nil {

@@ -18,7 +18,7 @@ func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, 
 
 func (t table) row(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = report.Clean(oneLine(cell))
+		cells[i] = report.Inline(cell)
 	}
 	fmt.Fprintln(t, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wasmeval/wasmeval/engine/config"
+	"github.com/wasmeval/wasmeval/engine/report"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
@@ -56,9 +57,9 @@ func (a *app) trustFolder(dir string, onlyShow bool) error {
 		}
 		heading = "Trusted %s, which allows:"
 	}
-	err = a.say(heading, oneLine(dir))
+	err = a.say(heading, report.Inline(dir))
 	for i := 0; i < len(powers) && err == nil; i++ {
-		err = a.say("  %s", oneLine(powers[i].Text))
+		err = a.say("  %s", report.Inline(powers[i].Text))
 	}
 	return err
 }
