@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"errors"
-	"net/http"
 	"strings"
 
 	"github.com/wasmeval/wasmeval/hostfns/internal/remote"
@@ -20,18 +19,7 @@ const anthropicMaxTokens = 16_384
 type anthropic struct{}
 
 func openAnthropic(s *setup) (backend, error) {
-	path := "v1/messages"
-	// The base URL ends before /v1, but people often write it as OpenAI's is written.
-	if strings.HasSuffix(strings.TrimRight(cmp.Or(s.BaseURL, s.env.Getenv(Anthropic.BaseURLEnv)), "/ "), "/v1") {
-		path = "messages"
-	}
-	return s.openModel(modelAPI{anthropic{}, Anthropic, path, "messages", func(key string) http.Header {
-		header := http.Header{"Anthropic-Version": {"2023-06-01"}}
-		if key != "" {
-			header.Set("X-Api-Key", key)
-		}
-		return header
-	}})
+	return s.openModel(modelAPI{anthropic{}, Anthropic, "/v1/messages", "messages"})
 }
 
 func (anthropic) fields(c Config) object {

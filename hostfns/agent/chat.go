@@ -25,7 +25,7 @@ type chat struct {
 func openChat(s *setup) (backend, error) {
 	base := cmp.Or(s.BaseURL, s.env.Getenv(OpenAI.BaseURLEnv), OpenAI.BaseURL)
 	dialect := chat{official: strings.Contains(base, ".openai.com") || strings.Contains(base, ".azure.com")}
-	m, err := s.openModel(modelAPI{dialect, OpenAI, "chat/completions", "messages", bearer})
+	m, err := s.openModel(modelAPI{dialect, OpenAI, "/chat/completions", "messages"})
 	if err == nil && s.System != "" {
 		m.preamble = []any{&message{"system", s.System}}
 	}

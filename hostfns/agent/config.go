@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
+	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/internal/secret"
 	"github.com/wasmeval/wasmeval/hostfns/limits"
 	"github.com/wasmeval/wasmeval/hostfns/spend"
@@ -105,6 +108,40 @@ func (c Config) ModelName() string {
 		return cmp.Or(c.Model, model)
 	}
 	return c.Model
+}
+
+// ParseStallTimeout returns 0 if none is set.
+func (c Config) ParseStallTimeout() (time.Duration, error) {
+	if c.StallTimeout == "" {
+		return 0, nil
+	}
+	timeout, err := time.ParseDuration(c.StallTimeout)
+	if err != nil || timeout <= 0 {
+		return 0, fault.New(fault.Usage, "stallTimeout is %q", c.StallTimeout).WithHint("give a duration such as 90s or 10m")
+	}
+	return timeout, nil
+}
+
+// RefuseForeignSettings keeps a setting from being ignored in silence. Of those that
+// only some kinds of agent have, applicable lists this kind's, with spaces between.
+func (c Config) RefuseForeignSettings(kind, applicable string) error {
+	for _, setting := range []struct {
+		name  string
+		given bool
+	}{
+		{"system", c.System != ""}, {"baseUrl", c.BaseURL != ""}, {"apiKeyEnv", c.APIKeyEnv != ""},
+		{"headers", len(c.Headers) > 0}, {"tools", len(c.Tools) > 0}, {"temperature", c.Temperature != nil},
+		{"topP", c.TopP != nil}, {"maxOutputTokens", c.MaxOutputTokens != 0}, {"params", len(c.Params) > 0},
+		{"stream", c.Stream}, {"stallTimeout", c.StallTimeout != ""}, {"idempotent", c.Idempotent}, {"processes", c.Processes != 0},
+	} {
+		if setting.given && !slices.Contains(strings.Fields(applicable), setting.name) {
+			return fault.New(fault.Usage, "%s does not apply to %s agents", setting.name, kind).WithHint("remove it from the agent's config")
+		}
+	}
+	if c.MaxOutputTokens < 0 || c.Processes < 0 {
+		return fault.New(fault.Usage, "maxOutputTokens and processes cannot be negative")
+	}
+	return nil
 }
 
 // SafeSpec returns a spec or URL without the credentials that it may hold, to show or store.

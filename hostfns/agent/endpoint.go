@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/internal/remote"
@@ -17,12 +16,16 @@ import (
 const shortestUnnamedSecret = 14
 
 // Provider is where a model API is served by default, and the variables that change that.
-type Provider struct{ BaseURL, BaseURLEnv, APIKeyEnv string }
+type Provider struct {
+	BaseURL, BaseURLEnv, APIKeyEnv string
+	// Header returns what each request needs. The key may be "".
+	Header func(key string) http.Header
+}
 
 // The providers whose APIs are built in.
 var (
-	OpenAI    = Provider{"https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY"}
-	Anthropic = Provider{"https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"}
+	OpenAI    = Provider{"https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY", bearer}
+	Anthropic = Provider{"https://api.anthropic.com", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", anthropicHeader}
 )
 
 // Endpoint is a base URL with the key that belongs to it.
@@ -30,6 +33,17 @@ type Endpoint struct {
 	BaseURL *url.URL
 	// Key is "" for a server that needs none, and KeyEnv is the variable that it came from.
 	Key, KeyEnv string
+}
+
+// URL returns the address of a route, such as "/v1/messages".
+func (e Endpoint) URL(route string) *url.URL {
+	base := *e.BaseURL
+	base.Path = cmp.Or(base.Path, "/")
+	// Anthropic's base URL ends before /v1, but people often write it as OpenAI's is written.
+	if strings.HasSuffix(strings.TrimRight(base.Path, "/ "), "/v1") {
+		route = strings.TrimPrefix(route, "/v1")
+	}
+	return base.JoinPath(route)
 }
 
 // Resolve picks a base URL and a key as a pair. The provider's own key variable
@@ -114,11 +128,9 @@ func (s *setup) connect(options remote.Options, key string) (*remote.Client, err
 			s.secrets = s.secrets.With(text)
 		}
 	}
-	if s.StallTimeout != "" {
-		var err error
-		if options.StallTimeout, err = time.ParseDuration(s.StallTimeout); err != nil || options.StallTimeout <= 0 {
-			return nil, fault.New(fault.Usage, "stallTimeout is %q", s.StallTimeout).WithHint("give a duration such as 90s or 10m")
-		}
+	var err error
+	if options.StallTimeout, err = s.ParseStallTimeout(); err != nil {
+		return nil, err
 	}
 	options.Secrets, options.Retries = s.secrets, s.env.Retries
 	options.Stateful = options.Stateful && !s.Idempotent
@@ -131,4 +143,12 @@ func bearer(key string) http.Header {
 		return http.Header{}
 	}
 	return http.Header{"Authorization": {"Bearer " + key}}
+}
+
+func anthropicHeader(key string) http.Header {
+	header := http.Header{"Anthropic-Version": {"2023-06-01"}}
+	if key != "" {
+		header.Set("X-Api-Key", key)
+	}
+	return header
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
@@ -91,9 +90,8 @@ type model struct {
 type modelAPI struct {
 	dialect    dialect
 	provider   Provider
-	path       string
+	route      string
 	historyKey string
-	header     func(key string) http.Header
 }
 
 func (s *setup) openModel(api modelAPI) (*model, error) {
@@ -123,16 +121,12 @@ func (s *setup) openModel(api modelAPI) (*model, error) {
 			m.results[tool.Name] = encode(tool.Result)
 		}
 	}
-	address := endpoint.BaseURL.JoinPath(api.path)
-	if address.Path[0] != '/' {
-		address.Path = "/" + address.Path
-	}
 	m.client, err = s.connect(remote.Options{
-		URL: address, Header: api.header(endpoint.Key),
+		URL: endpoint.URL(api.route), Header: api.provider.Header(endpoint.Key),
 		// Tools that the provider runs can have effects.
 		Stateful:     s.Params["tools"] != nil || s.Params["mcp_servers"] != nil,
 		KeyHint:      "check the key in " + cmp.Or(endpoint.KeyEnv, "the variable that apiKeyEnv names; without apiKeyEnv, no key is sent to a baseUrl"),
-		NotFoundHint: fmt.Sprintf("check the model's name, %q, and the base URL, to which %s is added", s.ModelName(), api.path),
+		NotFoundHint: fmt.Sprintf("check the model's name, %q, and the base URL, which ends before %s", s.ModelName(), api.route),
 	}, endpoint.Key)
 	if err != nil {
 		return nil, err

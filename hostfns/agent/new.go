@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"strings"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
@@ -112,7 +111,7 @@ func open(config Config, env Env) (*guarded, error) {
 	case !missing && chosen.argument == "":
 		return nil, fault.New(fault.Usage, "the %s agent takes nothing after its name", name)
 	}
-	if err := chosen.refuseForeignSettings(config); err != nil {
+	if err := config.RefuseForeignSettings(chosen.name, chosen.settings); err != nil {
 		return nil, err
 	}
 	given := &setup{Config: config, env: env.withDefaults(), argument: argument}
@@ -121,27 +120,6 @@ func open(config Config, env Env) (*guarded, error) {
 		return nil, err
 	}
 	return &guarded{opened, given.secrets, chosen.transparent || config.ToolObservability}, nil
-}
-
-// refuseForeignSettings keeps a setting from being ignored in silence.
-func (k kind) refuseForeignSettings(c Config) error {
-	for _, setting := range []struct {
-		name  string
-		given bool
-	}{
-		{"system", c.System != ""}, {"baseUrl", c.BaseURL != ""}, {"apiKeyEnv", c.APIKeyEnv != ""},
-		{"headers", len(c.Headers) > 0}, {"tools", len(c.Tools) > 0}, {"temperature", c.Temperature != nil},
-		{"topP", c.TopP != nil}, {"maxOutputTokens", c.MaxOutputTokens != 0}, {"params", len(c.Params) > 0},
-		{"stream", c.Stream}, {"stallTimeout", c.StallTimeout != ""}, {"idempotent", c.Idempotent}, {"processes", c.Processes != 0},
-	} {
-		if setting.given && !slices.Contains(strings.Fields(k.settings), setting.name) {
-			return fault.New(fault.Usage, "%s does not apply to %s agents", setting.name, k.name).WithHint("remove it from the agent's config")
-		}
-	}
-	if c.MaxOutputTokens < 0 || c.Processes < 0 {
-		return fault.New(fault.Usage, "maxOutputTokens and processes cannot be negative")
-	}
-	return nil
 }
 
 // guarded does what every kind needs: it hides keys and refuses malformed turns.

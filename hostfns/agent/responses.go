@@ -17,7 +17,7 @@ import (
 type responses struct{}
 
 func openResponses(s *setup) (backend, error) {
-	return s.openModel(modelAPI{responses{}, OpenAI, "responses", "input", bearer})
+	return s.openModel(modelAPI{responses{}, OpenAI, "/responses", "input"})
 }
 
 func (responses) fields(c Config) object {

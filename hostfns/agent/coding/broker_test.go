@@ -55,6 +55,20 @@ func TestBrokerServesOneRoute(t *testing.T) {
 	}
 }
 
+func TestABaseURLMayEndInV1(t *testing.T) {
+	for spec, route := range map[string]string{"claude-code": "/v1/messages", "codex": "/v1/responses"} {
+		model := newScriptedModel(t, step{text: "Hello"})
+		made := newAgent(t, agent.Config{Spec: spec, BaseURL: model.URL + "/v1/", APIKeyEnv: "ANTHROPIC_API_KEY"}, model, spend.Options{})
+		b, _ := startBroker(t, made)
+		if got := ask(b, "POST", made.api.route, b.token, "{}"); got.Code != http.StatusOK {
+			t.Fatalf("%s: got %d %s", spec, got.Code, got.Body)
+		}
+		if got := model.requests[0].URL.Path; got != route {
+			t.Errorf("%s asked for %s, want %s", spec, got, route)
+		}
+	}
+}
+
 func TestBrokerStopsTheRunOnlyForABadSetup(t *testing.T) {
 	for _, answered := range []bool{false, true} {
 		made := newAgent(t, agent.Config{Spec: "claude-code"}, newScriptedModel(t), spend.Options{})
@@ -123,8 +137,14 @@ func TestNewRefuses(t *testing.T) {
 	env.Grants = limits.Grants{limits.AllowSandbox}
 	_, err = New(agent.Config{Spec: "codex"}, env)
 	wantError(t, err, fault.Usage, "OPENAI_API_KEY")
-	_, err = New(agent.Config{Spec: "codex", MaxOutputTokens: 1}, env)
-	wantError(t, err, fault.Usage, "maxOutputTokens")
+	for setting, config := range map[string]agent.Config{
+		"maxOutputTokens": {MaxOutputTokens: 1}, "stream": {Stream: true}, "idempotent": {Idempotent: true},
+		"processes": {Processes: 2}, "stallTimeout": {StallTimeout: "5"},
+	} {
+		config.Spec = "codex"
+		_, err = New(config, env)
+		wantError(t, err, fault.Usage, setting)
+	}
 	if handled := []bool{Handles("codex:m"), Handles("claude-code"), Handles("codexx")}; !slices.Equal(handled, []bool{true, true, false}) {
 		t.Errorf("got %v", handled)
 	}

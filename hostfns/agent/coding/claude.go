@@ -27,12 +27,9 @@ func claudeCode() cli {
 				stop_sequences output_config output_format context_management cache_control`),
 			networkFields: []string{"mcp_servers"},
 			header: func(key string, sent http.Header) http.Header {
-				header := http.Header{"Anthropic-Version": {"2023-06-01"}}
+				header := agent.Anthropic.Header(key)
 				if features := sent.Get("Anthropic-Beta"); features != "" {
 					header.Set("Anthropic-Beta", features)
-				}
-				if key != "" {
-					header.Set("X-Api-Key", key)
 				}
 				return header
 			},

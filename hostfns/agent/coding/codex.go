@@ -25,20 +25,16 @@ func codex() cli {
 			route: "/responses", lastEvents: []string{"response.completed", "response.incomplete", "response.failed"}, outputCap: "max_output_tokens",
 			fields: strings.Fields(`input instructions tools tool_choice parallel_tool_calls max_output_tokens stream reasoning text
 				temperature top_p include prompt_cache_key truncation`),
-			fixed: map[string]wire.Raw{"store": wire.Raw("false")},
-			header: func(key string, _ http.Header) http.Header {
-				if key == "" {
-					return http.Header{}
-				}
-				return http.Header{"Authorization": {"Bearer " + key}}
-			},
+			fixed:  map[string]wire.Raw{"store": wire.Raw("false")},
+			header: func(key string, _ http.Header) http.Header { return agent.OpenAI.Header(key) },
 		},
 	}
 }
 
 // codexProvider takes Codex's own variables, or else OpenAI's, but never one of each.
 func codexProvider(env agent.Env) agent.Provider {
-	own := agent.Provider{BaseURL: agent.OpenAI.BaseURL, BaseURLEnv: "CODEX_BASE_URL", APIKeyEnv: "CODEX_API_KEY"}
+	own := agent.OpenAI
+	own.BaseURLEnv, own.APIKeyEnv = "CODEX_BASE_URL", "CODEX_API_KEY"
 	if env.Getenv(own.BaseURLEnv)+env.Getenv(own.APIKeyEnv) != "" {
 		return own
 	}

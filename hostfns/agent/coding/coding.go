@@ -24,8 +24,9 @@ import (
 )
 
 const (
-	exitNotFound = 127
-	excerptBytes = 500
+	exitNotFound        = 127
+	excerptBytes        = 500
+	defaultStallTimeout = 10 * time.Minute
 )
 
 // cli is what differs between the coding agents.
@@ -98,23 +99,24 @@ func New(config agent.Config, env agent.Env) (agent.Agent, error) {
 	if err := env.Grants.Require(limits.AllowSandbox); err != nil {
 		return nil, fault.Within(config.Spec+" runs in the sandbox", err)
 	}
-	if len(config.Headers)+len(config.Tools)+len(config.Params) > 0 || config.Temperature != nil || config.TopP != nil || config.MaxOutputTokens != 0 {
-		return nil, fault.New(fault.Usage, "%s writes its own requests, so it takes no headers, tools, params, temperature, topP or maxOutputTokens", config.Spec)
+	// The CLI writes its own requests, so nothing that shapes one applies.
+	if err := config.RefuseForeignSettings(config.Spec, "system baseUrl apiKeyEnv stallTimeout"); err != nil {
+		return nil, err
+	}
+	stallTimeout, err := config.ParseStallTimeout()
+	if err != nil {
+		return nil, err
 	}
 	config.Model = ModelName(config)
 	endpoint, err := found.provider(env).Resolve(config, env)
 	if err != nil {
 		return nil, err
 	}
-	endpoint.BaseURL.Path = cmp.Or(endpoint.BaseURL.Path, "/")
 	made := &codingAgent{
-		cli: found, config: config, url: endpoint.BaseURL.JoinPath(found.api.route), key: endpoint.Key,
+		cli: found, config: config, url: endpoint.URL(found.api.route), key: endpoint.Key,
 		secrets: secret.Set{}.With(endpoint.Key).With(secret.InURL(endpoint.BaseURL)...),
 		account: env.Ledger.Account(config.Model), retries: env.Retries, network: env.Grants.Has(limits.AllowNetwork),
-	}
-	made.keyEnv = cmp.Or(endpoint.KeyEnv, "the variable that apiKeyEnv names")
-	if made.stallTimeout, err = time.ParseDuration(cmp.Or(config.StallTimeout, "10m")); err != nil || made.stallTimeout <= 0 {
-		return nil, fault.New(fault.Usage, "stallTimeout must be a duration such as 10m, not %q", config.StallTimeout)
+		keyEnv: cmp.Or(endpoint.KeyEnv, "the variable that apiKeyEnv names"), stallTimeout: cmp.Or(stallTimeout, defaultStallTimeout),
 	}
 	return made, made.account.RequirePrice()
 }
