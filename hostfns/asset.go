@@ -7,6 +7,7 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/check"
 	"github.com/wasmeval/wasmeval/hostfns/dataset"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 const fuelPerListedAsset = 100
@@ -98,7 +99,7 @@ func (e *endpoint) readAsset(path string, binary bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.reply = append(check.AppendString(e.openReply("content"), text), '}')
+	e.reply = append(wire.AppendString(e.openReply("content"), text), '}')
 	return e.reply, nil
 }
 

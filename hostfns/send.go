@@ -194,10 +194,10 @@ func (a *Attempt) addTurn(s *session, e *effect) ([]byte, error) {
 	turn := s.Add(e.Input.Text, e.Turn, e.DurationMs)
 	s.unanswered = nil
 	out := strconv.AppendInt(slices.Grow(a.openReply("turn"), len(turn.Message())+entryBytes), int64(len(s.Turns)-1), 10)
-	out = check.AppendString(append(out, `,"status":`...), turn.Status)
-	out = check.AppendString(append(out, `,"message":`...), turn.Message())
+	out = wire.AppendString(append(out, `,"status":`...), turn.Status)
+	out = wire.AppendString(append(out, `,"message":`...), turn.Message())
 	if turn.Status == transcript.Failed {
-		out = check.AppendString(append(out, `,"failure":`...), turn.Failure())
+		out = wire.AppendString(append(out, `,"failure":`...), turn.Failure())
 	}
 	a.reply = append(out, '}')
 	return a.reply, nil

@@ -183,7 +183,7 @@ func readAnthropicStream(body []byte, tally *spend.Tally) (whole anthropicReply,
 				case at.name == "partial_json":
 					block["input"] = jsonOrText(string(text))
 				default:
-					block[at.name] = encode(block.text(at.name) + string(text))
+					block[at.name] = wire.Encode(block.text(at.name) + string(text))
 				}
 			}
 			return whole, nil

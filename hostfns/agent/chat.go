@@ -280,7 +280,7 @@ func (b *chatBuilder) step() (step, error) {
 	result.add(b.images...)
 	for i := range b.calls {
 		call := &b.calls[i]
-		call.ID, call.Function.Arguments = cmp.Or(call.ID, "call-"+strconv.Itoa(i+1)), encode(string(b.arguments[i]))
+		call.ID, call.Function.Arguments = cmp.Or(call.ID, "call-"+strconv.Itoa(i+1)), wire.Encode(string(b.arguments[i]))
 		result.call(call.ID, call.Function.Name, jsonOrText(string(b.arguments[i])))
 		if b.thinkingField {
 			kept.ReasoningContent = b.thinking.String()

@@ -129,23 +129,23 @@ func (s *demoSession) recall([]string) {
 
 func (s *demoSession) weather(groups []string) {
 	city := groups[1]
-	id := s.call("get_weather", encode(object{"city": city}))
+	id := s.call("get_weather", wire.Encode(object{"city": city}))
 	report, known := demoWeather[city]
 	if !known {
-		s.add(returns(id, transcript.Failed, encode("unknown city")))
+		s.add(returns(id, transcript.Failed, wire.Encode("unknown city")))
 		s.say("Sorry, I have no weather for %s.", city)
 		return
 	}
-	s.add(returns(id, transcript.Completed, encode(object{"celsius": report.celsius, "conditions": report.conditions})))
+	s.add(returns(id, transcript.Completed, wire.Encode(object{"celsius": report.celsius, "conditions": report.conditions})))
 	s.say("It is %d°C and %s in %s.", report.celsius, report.conditions, city)
 }
 
 func (s *demoSession) calculate(groups []string) {
 	expression := strings.NewReplacer("plus", "+", "minus", "-", "times", "*", "×", "*", "divided by", "/").Replace(strings.TrimSpace(groups[0]))
-	id := s.call("calculator", encode(object{"expression": expression}))
+	id := s.call("calculator", wire.Encode(object{"expression": expression}))
 	value, valid := evaluate(expression)
 	if !valid {
-		s.add(returns(id, transcript.Failed, encode("not a valid expression")))
+		s.add(returns(id, transcript.Failed, wire.Encode("not a valid expression")))
 		s.say("Sorry, I can't work that out.")
 		return
 	}
@@ -163,8 +163,8 @@ func (s *demoSession) remove(groups []string) {
 }
 
 func (s *demoSession) hold(name string, input object, done string) {
-	s.held, s.done = s.call(name, encode(input)), done
-	s.add(asksApproval(s.held, name, encode(input)))
+	s.held, s.done = s.call(name, wire.Encode(input)), done
+	s.add(asksApproval(s.held, name, wire.Encode(input)))
 	s.turn.Status = transcript.Waiting
 }
 
@@ -172,7 +172,7 @@ func (s *demoSession) resolve(input transcript.Input) {
 	id := s.held
 	s.held = ""
 	if approved, _ := approval(input, id); approved {
-		s.add(returns(id, transcript.Completed, encode(object{"ok": true})))
+		s.add(returns(id, transcript.Completed, wire.Encode(object{"ok": true})))
 		s.say("%s", s.done)
 		return
 	}
@@ -205,6 +205,6 @@ func (s *demoSession) extract(input transcript.Input) {
 			}
 		}
 	}
-	s.turn.Data = encode(data)
+	s.turn.Data = wire.Encode(data)
 	s.say("%s", s.turn.Data)
 }

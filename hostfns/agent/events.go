@@ -73,15 +73,6 @@ func fillData(turn *transcript.Turn) {
 	}
 }
 
-// encode marshals a value that is known to be JSON.
-func encode(value any) wire.Raw {
-	encoded, err := wire.Marshal(value)
-	if err != nil {
-		return wire.Raw("null")
-	}
-	return encoded
-}
-
 // jsonOrText reads a model's tool arguments, keeping them as a string if they are not JSON.
 func jsonOrText(text string) wire.Raw {
 	if strings.TrimSpace(text) == "" {
@@ -90,7 +81,7 @@ func jsonOrText(text string) wire.Raw {
 	if value := wire.Raw(text); value.IsValid() {
 		return value
 	}
-	return encode(text)
+	return wire.Encode(text)
 }
 
 // plainText is a JSON string's contents, or any other value as JSON.

@@ -109,7 +109,7 @@ func (s *setup) openModel(api modelAPI) (*model, error) {
 	}
 	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens"} {
 		var limit int64
-		if wire.Unmarshal(encode(m.fields[name]), &limit) == nil {
+		if wire.Unmarshal(wire.Encode(m.fields[name]), &limit) == nil {
 			m.maxOutput = max(m.maxOutput, limit)
 		}
 	}
@@ -118,7 +118,7 @@ func (s *setup) openModel(api modelAPI) (*model, error) {
 			return nil, fault.New(fault.Usage, "a tool has no name")
 		}
 		if tool.Result != nil {
-			m.results[tool.Name] = encode(tool.Result)
+			m.results[tool.Name] = wire.Encode(tool.Result)
 		}
 	}
 	m.client, err = s.connect(remote.Options{
@@ -329,7 +329,7 @@ func (s *modelSession) request(ctx context.Context, head []byte) (parsed step, e
 	}
 	if parsed.usage == nil {
 		// The turn has no usage, but the limits must still hold.
-		return parsed, reservation.Settle(spend.Estimate(size.InputBytes, int64(len(encode(parsed.events)))))
+		return parsed, reservation.Settle(spend.Estimate(size.InputBytes, int64(len(wire.Encode(parsed.events)))))
 	}
 	if parsed.silentOnCuts && m.maxOutput > 0 && parsed.usage.OutputTokens == m.maxOutput {
 		parsed.problem = truncated

@@ -88,7 +88,7 @@ func TestEchoedKeysAreHidden(t *testing.T) {
 		} {
 			config.Spec = "openai:m"
 			turn, err := mustOpen(t, config, variables("K="+canary)).NewSession(SessionOptions{}).Send(t.Context(), text("hi"))
-			if shown := fmt.Sprint(string(encode(turn)), err); strings.Contains(shown, "CANARY") || !strings.Contains(shown, "[redacted") {
+			if shown := fmt.Sprint(string(wire.Encode(turn)), err); strings.Contains(shown, "CANARY") || !strings.Contains(shown, "[redacted") {
 				t.Errorf("%+v: %s", config, shown)
 			}
 		}
@@ -260,7 +260,7 @@ func TestFlakyStatefulAgentNeverActsTwice(t *testing.T) {
 	server := flaky(t, func(request modeltest.Request) string {
 		var input turnRequest
 		_ = wire.Unmarshal([]byte(request.Body), &input)
-		return string(encode(reply(input.Input, input.Text)))
+		return string(wire.Encode(reply(input.Input, input.Text)))
 	})
 	agent := mustOpen(t, Config{Spec: server.URL, StallTimeout: "1s"}, Env{Retries: DefaultRetries})
 	var answered atomic.Int64

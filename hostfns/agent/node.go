@@ -12,6 +12,7 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/agent/internal/node"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 // cancelPatience is how long Node has to acknowledge a cancelled turn before it is taken to hang.
@@ -81,7 +82,7 @@ func (a *nodeAgent) running(ctx context.Context) (_ *child.Process, err error) {
 		return nil, err
 	}
 	id, loaded := process.Expect()
-	process.Write(encode(nodeNotice{ID: id}))
+	process.Write(wire.Encode(nodeNotice{ID: id}))
 	if _, err := await(ctx, process, loaded); err != nil {
 		process.Kill(err)
 		if ctx.Err() != nil {
@@ -108,7 +109,7 @@ type nodeSession struct {
 
 func (s *nodeSession) Close() {
 	if s.process != nil {
-		s.process.Write(encode(nodeNotice{Close: s.id}))
+		s.process.Write(wire.Encode(nodeNotice{Close: s.id}))
 	}
 }
 
@@ -138,7 +139,7 @@ func (s *nodeSession) exchange(ctx context.Context, input transcript.Input) (tra
 }
 
 func cancelTurn(process *child.Process, id uint64, reply <-chan []byte) {
-	process.Write(encode(nodeNotice{Cancel: id}))
+	process.Write(wire.Encode(nodeNotice{Cancel: id}))
 	select {
 	case <-reply:
 	case <-process.Done():

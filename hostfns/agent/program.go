@@ -104,7 +104,7 @@ func (p *program) post(process *child.Process, sessionID string, input transcrip
 	}
 	id, reply := process.Expect()
 	request.ID = id
-	process.Write(encode(&request))
+	process.Write(wire.Encode(&request))
 	return id, reply, nil
 }
 

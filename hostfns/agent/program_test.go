@@ -20,6 +20,7 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/internal/modeltest"
 	"github.com/wasmeval/wasmeval/hostfns/testenv"
 	"github.com/wasmeval/wasmeval/hostfns/transcript"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 func TestExamplesKeepSessionsApart(t *testing.T) {
@@ -229,7 +230,7 @@ func TestNode(t *testing.T) {
 // refunder is a model that calls refund_order when told to, and otherwise repeats its last message.
 func refunder(t *testing.T) *modeltest.Server {
 	return modeltest.Serve(t, func(w http.ResponseWriter, number int, request modeltest.Request) {
-		said, finish := fmt.Sprintf(`{"role":"assistant","content":%s}`, encode("Saw "+request.LastMessage())), "stop"
+		said, finish := fmt.Sprintf(`{"role":"assistant","content":%s}`, wire.Encode("Saw "+request.LastMessage())), "stop"
 		if request.LastMessage() == "Refund" {
 			said, finish = fmt.Sprintf(`{"role":"assistant","tool_calls":[{"index":0,"id":"c%d","type":"function","function":{"name":"refund_order","arguments":"{\"orderId\":\"7\"}"}}]}`, number), "tool_calls"
 		}

@@ -45,7 +45,7 @@ func members(value wire.Raw) []member {
 func joinMembers(entries []member) wire.Raw {
 	var parts []string
 	for _, entry := range entries {
-		parts = append(parts, string(encode(entry.name))+":"+string(entry.value))
+		parts = append(parts, string(wire.Encode(entry.name))+":"+string(entry.value))
 	}
 	return wire.Raw("{" + strings.Join(parts, ",") + "}")
 }
@@ -67,7 +67,7 @@ func mapSubschemas(keyword member, change func(wire.Raw) wire.Raw) wire.Raw {
 			for i := range variants {
 				variants[i] = change(variants[i])
 			}
-			return encode(variants)
+			return wire.Encode(variants)
 		}
 	}
 	return keyword.value
@@ -141,7 +141,7 @@ func anthropicSchema(schema wire.Raw, depth int) wire.Raw {
 		description = strings.TrimSpace(description + " " + string(joinMembers(described)))
 	}
 	if description != "" {
-		kept = append(kept, member{"description", encode(description)})
+		kept = append(kept, member{"description", wire.Encode(description)})
 	}
 	return joinMembers(kept)
 }

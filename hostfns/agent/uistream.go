@@ -151,7 +151,7 @@ func (s *uiStream) addMetadata(metadata object) {
 		} `json:"outputTokenDetails"`
 	}
 	for _, name := range []string{"usage", "totalUsage"} {
-		if wire.Unmarshal(encode(metadata[name]), &usage) != nil || usage.Input == nil || usage.Output == nil {
+		if wire.Unmarshal(wire.Encode(metadata[name]), &usage) != nil || usage.Input == nil || usage.Output == nil {
 			continue
 		}
 		cache := usage.InputDetails
@@ -221,7 +221,7 @@ func (s *uiStream) addTool(chunk *uiChunk) error {
 	case "tool-input-error", "tool-output-error":
 		if part.State != "output-error" {
 			part.State, part.ErrorText = "output-error", cmp.Or(chunk.ErrorText, new(""))
-			s.emit(returns(id, transcript.Failed, encode(part.ErrorText)))
+			s.emit(returns(id, transcript.Failed, wire.Encode(part.ErrorText)))
 		}
 	case "tool-output-denied":
 		// A denial of our own was recorded when it was sent.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 // condition is a predicate of the guest's that a match depends on.
@@ -23,7 +24,7 @@ func (s *Scorer) matches(pattern, value *Value) bool {
 		switch {
 		case s.foreseen:
 		case c.predicate.items[1].isTrue():
-			json = AppendString(nil, s.textOf(c.value))
+			json = wire.AppendString(nil, s.textOf(c.value))
 		case c.value.Defined() && s.spend(c.value.weight()):
 			json = c.value.render(nil, forGuest)
 		}

@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 // How many bytes of a text reach a record.
@@ -33,13 +33,6 @@ func runeStart(s string, at int) int {
 	return at
 }
 
-// AppendString appends s as a JSON string.
-func AppendString[T ~string | ~[]byte](out []byte, s T) []byte {
-	// The only error is for bytes that are not UTF-8, which become U+FFFD.
-	out, _ = jsontext.AppendQuote(out, s)
-	return out
-}
-
 type style uint8
 
 const (
@@ -54,15 +47,15 @@ const (
 // show describes a value briefly, at a cost that does not grow with it.
 func show(v *Value) string { return string(v.render(nil, forPeople)) }
 
-func showText(s string) string { return string(AppendString(nil, Shorten(s, shownValue))) }
+func showText(s string) string { return string(wire.AppendString(nil, Shorten(s, shownValue))) }
 
 func (v *Value) render(out []byte, how style) []byte {
 	switch v.kind {
 	case text:
 		if how == forPeople {
-			return AppendString(out, Shorten(v.text, max(shownValue-len(out), shownLabel/2)))
+			return wire.AppendString(out, Shorten(v.text, max(shownValue-len(out), shownLabel/2)))
 		}
-		return AppendString(out, v.text)
+		return wire.AppendString(out, v.text)
 	case array:
 		return append(v.renderItems(append(out, '['), how), ']')
 	case object:
@@ -106,7 +99,7 @@ func (v *Value) renderItems(out []byte, how style) []byte {
 			if how == forPeople {
 				key = Shorten(key, shownLabel)
 			}
-			out = append(AppendString(out, key), ':')
+			out = append(wire.AppendString(out, key), ':')
 		}
 		out = v.items[i].render(out, how)
 	}
@@ -122,7 +115,7 @@ func (v *Value) renderDate(out []byte, how style) []byte {
 	case how == forGuest:
 		return append(out, `{"$date":null}`...)
 	case valid:
-		return AppendString(out, time.UnixMilli(int64(milliseconds)).UTC().Format("2006-01-02T15:04:05.000Z"))
+		return wire.AppendString(out, time.UnixMilli(int64(milliseconds)).UTC().Format("2006-01-02T15:04:05.000Z"))
 	}
 	return append(out, `"Invalid Date"`...)
 }

@@ -143,7 +143,7 @@ func parseLines(_ string, text []byte) (content, error) {
 		number++
 		if line = bytes.TrimRight(line, " \t\n"); len(line) > 0 {
 			list.startRow(number)
-			list.out = quote(list.out, line)
+			list.out = wire.AppendString(list.out, line)
 		}
 	}
 	return list.finish(), nil

@@ -1,7 +1,5 @@
 package dataset
 
-import "github.com/go-json-experiment/json/jsontext"
-
 // listWriter builds a JSON array and remembers where its elements are.
 type listWriter struct {
 	out    []byte
@@ -28,10 +26,4 @@ func (w *listWriter) finish() content {
 		end = w.starts[i] - 1
 	}
 	return content{document: w.out, rows: w.rows}
-}
-
-func quote[T ~string | ~[]byte](out []byte, text T) []byte {
-	// The only error is for bytes that are not UTF-8, which become U+FFFD.
-	out, _ = jsontext.AppendQuote(out, text)
-	return out
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 const (
@@ -236,8 +237,8 @@ func appendRow(list *listWriter, name string, columns []string, row tableRecord)
 			}
 			return errorAt(name, row.line, "column %d holds %.80q but has no name", i+1, cell).WithHint("name it in the header")
 		}
-		list.out = append(quote(append(list.out, opening), columns[i]), ':')
-		list.out, opening = quote(list.out, cell), ','
+		list.out = append(wire.AppendString(append(list.out, opening), columns[i]), ':')
+		list.out, opening = wire.AppendString(list.out, cell), ','
 	}
 	list.out = append(list.out, '}')
 	return nil

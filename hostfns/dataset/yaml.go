@@ -127,7 +127,7 @@ func (w *yamlWriter) write(node *yaml.Node, depth int) error {
 		w.out = append(w.out, '{')
 		for i, member := range members {
 			w.separate(i)
-			w.out = append(quote(w.out, member.key), ':')
+			w.out = append(wire.AppendString(w.out, member.key), ':')
 			if err := w.write(member.value, depth+1); err != nil {
 				return err
 			}

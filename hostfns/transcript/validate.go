@@ -6,8 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 	"github.com/wasmeval/wasmeval/hostfns/internal/nesting"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
@@ -117,7 +115,7 @@ func validJSON(key string, value wire.Raw) error {
 	if err := nesting.Check(value); err != nil {
 		return fmt.Errorf("%s: %w", key, err)
 	}
-	if !value.IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+	if !value.IsValid(wire.Options) {
 		return fmt.Errorf("%s is not JSON", key)
 	}
 	return nil

@@ -29,3 +29,19 @@ func Unmarshal(data []byte, target any) error { return json.Unmarshal(data, targ
 func UnmarshalStrict(data []byte, target any) error {
 	return json.Unmarshal(data, target, strictOptions)
 }
+
+// Encode is Marshal for a value that JSON is known to hold. Any other becomes null.
+func Encode(value any) Raw {
+	encoded, err := Marshal(value)
+	if err != nil {
+		return Raw("null")
+	}
+	return encoded
+}
+
+// AppendString appends text as a JSON string.
+func AppendString[T ~string | ~[]byte](out []byte, text T) []byte {
+	// The only error is for bytes that are not UTF-8, which become U+FFFD.
+	out, _ = jsontext.AppendQuote(out, text)
+	return out
+}

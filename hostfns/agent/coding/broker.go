@@ -197,5 +197,5 @@ func (api modelAPI) inspect(reply remote.Reply) (*transcript.Usage, error) {
 func refuse(w http.ResponseWriter, status int, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(encode(map[string]any{"type": "error", "error": map[string]string{"type": "invalid_request_error", "message": message}}))
+	_, _ = w.Write(wire.Encode(map[string]any{"type": "error", "error": map[string]string{"type": "invalid_request_error", "message": message}}))
 }

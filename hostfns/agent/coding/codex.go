@@ -44,7 +44,7 @@ func codexProvider(env agent.Env) agent.Provider {
 func codexCommand(call invocation) (sandbox.Command, []sandbox.File) {
 	args := []string{"codex", "exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"}
 	// A JSON string is also a TOML one.
-	set := func(key, value string) { args = append(args, "--config", key+"="+string(encode(value))) }
+	set := func(key, value string) { args = append(args, "--config", key+"="+string(wire.Encode(value))) }
 	set("model", call.Model)
 	set("model_reasoning_effort", cmp.Or(call.ReasoningEffort, "medium"))
 	set("model_provider", "broker")
@@ -169,22 +169,22 @@ func (item codexItem) calls() (calls []transcript.Event, output wire.Raw) {
 	case "agent_message", "reasoning", "error":
 		return nil, nil
 	case "command_execution":
-		return []transcript.Event{call(item.Type, encode(map[string]any{"command": item.Command}))},
-			encode(map[string]any{"output": item.Output, "exit_code": item.ExitCode})
+		return []transcript.Event{call(item.Type, wire.Encode(map[string]any{"command": item.Command}))},
+			wire.Encode(map[string]any{"output": item.Output, "exit_code": item.ExitCode})
 	case "mcp_tool_call":
 		if output = item.Result; item.Error.Message != "" {
-			output = encode(item.Error)
+			output = wire.Encode(item.Error)
 		}
 		return []transcript.Event{call(item.Server+"."+item.Tool, item.Arguments)}, output
 	case "web_search":
-		return []transcript.Event{call(item.Type, encode(map[string]any{"query": item.Query}))}, nil
+		return []transcript.Event{call(item.Type, wire.Encode(map[string]any{"query": item.Query}))}, nil
 	case "todo_list":
-		return []transcript.Event{call("update_plan", encode(map[string]any{"items": item.Items}))}, nil
+		return []transcript.Event{call("update_plan", wire.Encode(map[string]any{"items": item.Items}))}, nil
 	case "collab_tool_call":
-		return []transcript.Event{call(cmp.Or(item.Tool, item.Type), encode(map[string]any{"prompt": item.Prompt}))}, nil
+		return []transcript.Event{call(cmp.Or(item.Tool, item.Type), wire.Encode(map[string]any{"prompt": item.Prompt}))}, nil
 	case "file_change":
 		for i, change := range item.Changes {
-			edit := call(item.Type, encode(change))
+			edit := call(item.Type, wire.Encode(change))
 			if edit.CallID = fmt.Sprintf("%s.%d", item.ID, i); change.Kind == "add" || change.Kind == "delete" {
 				edit.Tool = transcript.FileWrite
 			}

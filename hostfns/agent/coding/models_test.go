@@ -60,7 +60,7 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], encode(event))
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], wire.Encode(event))
 	}
 }
 
@@ -68,7 +68,7 @@ func messagesEvents(next step, id string) []object {
 	block, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": next.text}, "end_turn"
 	if next.tool != "" {
 		block = object{"type": "tool_use", "id": id, "name": next.tool, "input": object{}}
-		delta, stop = object{"type": "input_json_delta", "partial_json": string(encode(next.input))}, "tool_use"
+		delta, stop = object{"type": "input_json_delta", "partial_json": string(wire.Encode(next.input))}, "tool_use"
 	}
 	return []object{
 		{"type": "message_start", "message": object{
@@ -87,7 +87,7 @@ func responsesEvents(next step, id string) []object {
 	if text, isFreeform := next.input.(string); isFreeform {
 		item = object{"type": "custom_tool_call", "call_id": id, "name": next.tool, "input": text}
 	} else if next.tool != "" {
-		item = object{"type": "function_call", "call_id": id, "name": next.tool, "arguments": string(encode(next.input))}
+		item = object{"type": "function_call", "call_id": id, "name": next.tool, "arguments": string(wire.Encode(next.input))}
 	}
 	return []object{
 		{"type": "response.created", "response": object{"id": "resp_" + id}},
@@ -105,5 +105,5 @@ func must(t testing.TB, err error) {
 
 func sameJSON(a, b string) bool {
 	var x, y any
-	return wire.Unmarshal([]byte(a), &x) == nil && wire.Unmarshal([]byte(b), &y) == nil && string(encode(x)) == string(encode(y))
+	return wire.Unmarshal([]byte(a), &x) == nil && wire.Unmarshal([]byte(b), &y) == nil && string(wire.Encode(x)) == string(wire.Encode(y))
 }

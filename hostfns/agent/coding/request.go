@@ -43,7 +43,7 @@ func (api modelAPI) confine(body []byte, model string, network bool) ([]byte, sp
 		return !slices.Contains(api.fields, name) && (!network || !slices.Contains(api.networkFields, name))
 	})
 	maps.Copy(fields, api.fixed)
-	fields["model"] = encode(model)
+	fields["model"] = wire.Encode(model)
 	if err := stripTools(fields, network); err != nil {
 		return nil, spend.Request{}, err
 	}
@@ -81,7 +81,7 @@ func stripTools(fields map[string]wire.Raw, network bool) error {
 		return wire.Unmarshal(text, &tool) != nil || !toolAllowed(tool, network)
 	})
 	if len(kept) < len(tools) {
-		fields["tools"] = encode(kept)
+		fields["tools"] = wire.Encode(kept)
 		if fields["tool_choice"].Kind() == '{' {
 			delete(fields, "tool_choice") // It may name one that is gone.
 		}

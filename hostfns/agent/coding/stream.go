@@ -65,9 +65,3 @@ func lastMessage(turn transcript.Turn) wire.Raw {
 }
 
 func lastError(turn transcript.Turn) string { return lastEvent(turn, transcript.Error).Message }
-
-// encode takes only values that JSON can hold.
-func encode(value any) wire.Raw {
-	encoded, _ := wire.Marshal(value)
-	return encoded
-}

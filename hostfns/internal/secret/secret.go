@@ -131,7 +131,7 @@ func (s Set) JSON(value wire.Raw) wire.Raw {
 		if clean := s.Text(text); clean != text {
 			end := int(decoder.InputOffset())
 			hidden = append(hidden, value[copied:openingQuote(value, end-1)]...)
-			hidden, _ = jsontext.AppendQuote(hidden, clean) // invalid UTF-8 is replaced, which is the dialect
+			hidden = wire.AppendString(hidden, clean)
 			copied = end
 		}
 	}
