@@ -180,7 +180,7 @@ func (a *Attempt) prepareSandbox(entry sandboxEntry, work sandboxWork) (wire.Raw
 	a.box.asked = true
 	request, err := wire.Marshal(entry)
 	return request, func(ctx context.Context) (wire.Raw, error) {
-		box, err := a.agentSandbox(ctx)
+		box, err := a.liveSandbox(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -192,8 +192,8 @@ func (a *Attempt) prepareSandbox(entry sandboxEntry, work sandboxWork) (wire.Raw
 	}, err
 }
 
-// agentSandbox returns the real sandbox, making it on first use. Any goroutine may call it.
-func (a *Attempt) agentSandbox(ctx context.Context) (sandbox.Sandbox, error) {
+// liveSandbox returns the real sandbox, making it on first use. Any goroutine may call it.
+func (a *Attempt) liveSandbox(ctx context.Context) (sandbox.Sandbox, error) {
 	if err := a.config.Grants.Require(limits.AllowSandbox); err != nil {
 		return nil, err
 	}

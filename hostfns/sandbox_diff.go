@@ -10,12 +10,6 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
-// Why a change has no contents.
-const (
-	omittedBinary   = "binary"
-	omittedTooLarge = "too large"
-)
-
 // diffIgnored names what tools make for themselves.
 var diffIgnored = []string{".git", "node_modules", ".next", "dist", "package-lock.json", "__pycache__", ".niceeval", "__niceeval__"}
 
@@ -66,16 +60,16 @@ func describeChanges(baseline, tree sandbox.Tree) (changes []record.Change) {
 	for _, name := range tree.Changed(baseline) {
 		before, existed := baseline[name]
 		after, exists := tree[name]
-		change, latest := record.Change{Path: name, Kind: "modified", Before: before.Content, After: after.Content}, after
+		change, latest := record.Change{Path: name, Kind: record.Modified, Before: before.Content, After: after.Content}, after
 		if !existed {
-			change.Kind = "added"
+			change.Kind = record.Added
 		} else if !exists {
-			change.Kind, latest = "deleted", before
+			change.Kind, latest = record.Deleted, before
 		}
 		if latest.TooLarge {
-			change.Before, change.Omitted = "", omittedTooLarge
+			change.Before, change.Omitted = "", record.OmittedTooLarge
 		} else if latest.Binary {
-			change.Before, change.Omitted = "", omittedBinary
+			change.Before, change.Omitted = "", record.OmittedBinary
 		}
 		changes = append(changes, change)
 	}
@@ -90,9 +84,9 @@ func (a *Attempt) liveDiff() ([]byte, error) {
 	changed, deleted := map[string]string{}, []string{}
 	for _, change := range changes {
 		switch {
-		case change.Kind == "deleted":
+		case change.Kind == record.Deleted:
 			deleted = append(deleted, change.Path)
-		case change.Omitted == omittedTooLarge:
+		case change.Omitted == record.OmittedTooLarge:
 			return nil, fault.New(fault.Sandbox, "the diff is too large to read, at %.200q", change.Path).
 				WithHint("it holds an eighth of the %s and %s limits; raise both with --limit", limits.RecordBytes, limits.MessageBytes)
 		default:

@@ -166,7 +166,7 @@ func (a *Attempt) askAgent(ctx context.Context, s *session, e *record.Effect) er
 		s.live = a.config.Agent.NewSession(agent.SessionOptions{
 			ID: sessionIDPrefix() + strconv.FormatInt(sessionsOpened.Add(1), 10),
 			Sandbox: func(ctx context.Context) (sandbox.Sandbox, error) {
-				box, err := a.agentSandbox(ctx)
+				box, err := a.liveSandbox(ctx)
 				if err == nil {
 					a.agentUsedSandbox.Store(true)
 				}

@@ -142,7 +142,7 @@ func onlyReads(request wire.Raw) bool {
 	var header struct {
 		Op string `json:"op"`
 	}
-	return wire.Unmarshal(request, &header) == nil && slices.Contains([]string{"info", "read", "exists", "sources", "diff", "changes"}, header.Op)
+	return wire.Unmarshal(request, &header) == nil && slices.Contains([]string{"read", "exists", "sources", "changes"}, header.Op)
 }
 
 func (a *Attempt) findForRescore(e *effect) (stored *record.Effect, live bool) {

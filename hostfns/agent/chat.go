@@ -14,8 +14,6 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
-var errCutStream = errors.New("the stream ended early")
-
 // chat is OpenAI's Chat Completions API, with what compatible servers add to it.
 type chat struct {
 	// official servers refuse max_tokens for reasoning models; many others know nothing else.
@@ -48,17 +46,6 @@ func (d chat) fields(c Config) object {
 	return withTools(fields, c.Tools, func(tool Tool) object {
 		return object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": toolSchema(tool)}}
 	})
-}
-
-func withTools(fields object, tools []Tool, describe func(Tool) object) object {
-	var described []any
-	for _, tool := range tools {
-		described = append(described, describe(tool))
-	}
-	if described != nil {
-		fields["tools"] = described
-	}
-	return fields
 }
 
 func (chat) schemaFields(schema wire.Raw) object {

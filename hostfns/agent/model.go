@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,6 +27,8 @@ const (
 	refused   = "the model refused"
 	filtered  = "the reply was stopped by a content filter"
 )
+
+var errCutStream = errors.New("the stream ended early")
 
 type object = map[string]any
 
@@ -144,6 +147,17 @@ func samplingFields(c Config) object {
 	}
 	if c.Stream {
 		fields["stream"] = true
+	}
+	return fields
+}
+
+func withTools(fields object, tools []Tool, describe func(Tool) object) object {
+	var described []any
+	for _, tool := range tools {
+		described = append(described, describe(tool))
+	}
+	if described != nil {
+		fields["tools"] = described
 	}
 	return fields
 }

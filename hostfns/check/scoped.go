@@ -289,7 +289,7 @@ func (s *Scorer) assertDiff(a *Scoped, changes []record.Change) Score {
 		return s.notInDiff(a.Pattern, changes)
 	}
 	deleted, wanted := a.Assertion == "fileDeleted", strings.TrimPrefix(a.Subject, "./")
-	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Path == wanted && (c.Kind == "deleted") == deleted }) {
+	if slices.ContainsFunc(changes, func(c record.Change) bool { return c.Path == wanted && (c.Kind == record.Deleted) == deleted }) {
 		return scoreOf(true)
 	}
 	expected := " added or modified"
@@ -307,11 +307,11 @@ func (s *Scorer) notInDiff(pattern *Value, changes []record.Change) Score {
 	var unread string
 	for _, change := range changes {
 		inPath := s.contains(pattern, change.Path)
-		inContent := change.Kind != "deleted" && change.Omitted != "too large" && s.contains(pattern, change.After)
+		inContent := change.Kind != record.Deleted && change.Omitted != record.OmittedTooLarge && s.contains(pattern, change.After)
 		if inPath || inContent {
 			found = append(found, Shorten(change.Path, shownLabel))
 		}
-		if change.Kind != "deleted" && change.Omitted == "too large" {
+		if change.Kind != record.Deleted && change.Omitted == record.OmittedTooLarge {
 			unread = change.Path
 		}
 	}

@@ -80,10 +80,8 @@ func resultCost(file File, parsed content, err error) int {
 
 // overspent stops the run. Which file is one too many depends on timing, so no verdict may rest on it.
 func overspent(name string) error {
-	err := fault.New(fault.Quota, "with %s, the pack's data sets take more than 1 GiB to parse", name).
-		WithHint("split the pack, or run fewer of its evals at a time; JSON Lines takes the least")
-	err.Fatal = true
-	return err
+	return fault.New(fault.Quota, "with %s, the pack's data sets take more than 1 GiB to parse", name).
+		WithHint("split the pack, or run fewer of its evals at a time; JSON Lines takes the least").AsFatal()
 }
 
 func tooLarge(name string, why error) error {

@@ -64,6 +64,13 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return &hinted
 }
 
+// AsFatal returns a copy that stops the run.
+func (e *Error) AsFatal() *Error {
+	fatal := *e
+	fatal.Fatal = true
+	return &fatal
+}
+
 func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.cause }

@@ -128,6 +128,19 @@ type Effect struct {
 	DurationMs float64      `json:"durationMs"`
 }
 
+// The kinds of a Change.
+const (
+	Added    = "added"
+	Modified = "modified"
+	Deleted  = "deleted"
+)
+
+// Why a Change has no contents.
+const (
+	OmittedBinary   = "binary"
+	OmittedTooLarge = "too large"
+)
+
 // Change is one file that differs from the sandbox's baseline.
 type Change struct {
 	Path string `json:"path"`

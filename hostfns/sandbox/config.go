@@ -107,7 +107,5 @@ func Check(ctx context.Context, backend Backend) error {
 
 // notStarted is fatal, since every other attempt would meet the same fault.
 func notStarted(backend, reason, hint string) error {
-	err := fault.New(fault.Sandbox, "the %s sandbox did not start: %s", backend, strings.TrimSpace(reason)).WithHint("%s", hint)
-	err.Fatal = true
-	return err
+	return fault.New(fault.Sandbox, "the %s sandbox did not start: %s", backend, strings.TrimSpace(reason)).WithHint("%s", hint).AsFatal()
 }

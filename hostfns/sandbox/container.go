@@ -26,6 +26,8 @@ var initScript string
 // scratchDirs are where an ordinary user can write. The user owns the first two; the engine makes the last.
 var scratchDirs = []string{Workdir, Home, "/tmp", "/var/tmp", "/dev/shm"}
 
+var errContainerExited = errors.New("the container exited")
+
 // containers runs sandboxes with the CLI of Docker or Podman. It puts no program
 // of the host's inside, so the host need not be Linux.
 type containers struct{ settings }
@@ -75,7 +77,7 @@ func (c *container) launch(ctx context.Context) (err error) {
 	capped, err := c.replies.ReadString('\n')
 	if err != nil {
 		_ = c.stop() // There may be nothing to remove.
-		return errors.New("the container exited")
+		return errContainerExited
 	}
 	most, err := strconv.ParseUint(strings.TrimSpace(capped), 10, 64)
 	c.uncapped = err != nil || most > c.taskCap()
@@ -148,11 +150,11 @@ func (c *container) measure() (used usage, err error) {
 	// Root inside could keep process 1 from answering.
 	defer time.AfterFunc(time.Minute, c.end).Stop()
 	if _, err := io.WriteString(c.requests, "\n"); err != nil {
-		return used, errors.New("the container exited")
+		return used, errContainerExited
 	}
 	line, err := c.replies.ReadSlice('\n')
 	if err != nil {
-		return used, errors.New("the container exited")
+		return used, errContainerExited
 	}
 	var kills int
 	_, err = fmt.Sscan(string(line), &used.tasks, &used.memory, &used.disk, &kills)

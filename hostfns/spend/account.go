@@ -53,16 +53,11 @@ func (a *Account) RequirePrice() error {
 		return nil
 	}
 	if a.model == "" {
-		return fatal(fault.New(fault.Budget, "the budget cannot be kept: the agent reports no cost and has no model to price its tokens by").
-			WithHint("report usage.costUSD in each turn, name the model with --model, or drop --budget"))
+		return fault.New(fault.Budget, "the budget cannot be kept: the agent reports no cost and has no model to price its tokens by").
+			WithHint("report usage.costUSD in each turn, name the model with --model, or drop --budget").AsFatal()
 	}
-	return fatal(fault.New(fault.Budget, "the budget cannot be kept: the price of %q is unknown", a.model).
-		WithHint("add it under prices in wasmeval.yaml, or limit the run with --max-tokens instead"))
-}
-
-func fatal(err *fault.Error) error {
-	err.Fatal = true
-	return err
+	return fault.New(fault.Budget, "the budget cannot be kept: the price of %q is unknown", a.model).
+		WithHint("add it under prices in wasmeval.yaml, or limit the run with --max-tokens instead").AsFatal()
 }
 
 // Reserve holds room for a request. While other requests hold what is left, it
@@ -109,8 +104,8 @@ func (r Reservation) Settle(usage *transcript.Usage) error {
 	switch {
 	case usage == nil:
 		if l.hasBudget() {
-			err = fatal(fault.New(fault.Budget, "the budget cannot be kept: a reply came without its usage").
-				WithHint("have the agent report usage in each turn, or drop --budget"))
+			err = fault.New(fault.Budget, "the budget cannot be kept: a reply came without its usage").
+				WithHint("have the agent report usage in each turn, or drop --budget").AsFatal()
 		}
 	case usage.CostUSD != nil:
 		spent = amount{usage.Tokens(), *usage.CostUSD}

@@ -5,9 +5,6 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
-// mostTokens bounds a reported count, so that sums of them cannot overflow.
-const mostTokens = 1 << 40
-
 // Reported is the usage object of Chat Completions, Responses or Anthropic
 // Messages.
 type Reported struct {
@@ -43,7 +40,7 @@ func bounded(counts ...int64) int64 {
 	for _, count := range counts {
 		most = max(most, count)
 	}
-	return min(most, mostTokens)
+	return min(most, transcript.MostTokens)
 }
 
 // Usage converts the counts. It returns nil if there are none.

@@ -11,8 +11,8 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
-// mostTokens keeps sums of token counts far from overflow.
-const mostTokens = 1 << 40
+// MostTokens bounds a count, to keep sums of them far from overflow.
+const MostTokens = 1 << 40
 
 var eventTypes = []string{
 	string(Message), string(ActionCalled), string(ActionResult), string(SubagentCalled),
@@ -84,11 +84,11 @@ func (u *Usage) validate() error {
 		return nil
 	}
 	for _, count := range []int64{u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens, u.ReasoningTokens, u.Requests} {
-		if count < 0 || count > mostTokens {
+		if count < 0 || count > MostTokens {
 			return fmt.Errorf("usage has a count of %d", count)
 		}
 	}
-	if cost := u.CostUSD; cost != nil && (math.IsNaN(*cost) || *cost < 0 || *cost > mostTokens) {
+	if cost := u.CostUSD; cost != nil && (math.IsNaN(*cost) || *cost < 0 || *cost > MostTokens) {
 		return fmt.Errorf("usage.costUSD is %v", *cost)
 	}
 	return nil

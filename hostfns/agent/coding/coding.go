@@ -204,7 +204,7 @@ func (s *session) conclude(ended exit, served outcome) (transcript.Turn, error) 
 	if ended.code == 0 && turn.Status == transcript.Completed {
 		return turn, nil
 	}
-	reason := fmt.Sprintf("%s exited with code %d: %s", name, ended.code, cmp.Or(lastError(turn), said, "its turn did not end"))
+	reason := fmt.Sprintf("%s exited with code %d: %s", name, ended.code, cmp.Or(turn.Failure(), said, "its turn did not end"))
 	switch {
 	case served.err != nil:
 		return turn, served.err

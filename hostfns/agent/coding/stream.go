@@ -51,17 +51,12 @@ func addResult(turn *transcript.Turn, id string, output wire.Raw, failed bool) {
 	addEvent(turn, transcript.Event{Type: transcript.ActionResult, CallID: id, Output: output, Status: status})
 }
 
-func lastEvent(turn transcript.Turn, kind transcript.EventType) transcript.Event {
+// lastMessage is the CLI's last message alone. Turn.Messages would join it to one just before.
+func lastMessage(turn transcript.Turn) wire.Raw {
 	for _, event := range slices.Backward(turn.Events) {
-		if event.Type == kind {
-			return event
+		if event.Type == transcript.Message {
+			return wire.Raw(event.Text)
 		}
 	}
-	return transcript.Event{}
+	return nil
 }
-
-func lastMessage(turn transcript.Turn) wire.Raw {
-	return wire.Raw(lastEvent(turn, transcript.Message).Text)
-}
-
-func lastError(turn transcript.Turn) string { return lastEvent(turn, transcript.Error).Message }

@@ -66,7 +66,7 @@ func TestConclude(t *testing.T) {
 	const completed = `{"type":"turn.completed"}`
 	s, answered := &session{agent: &codingAgent{cli: codex()}}, outcome{usage: &transcript.Usage{}}
 	turn, err := s.conclude(exit{code: 1, stdout: []byte(completed), stderr: []byte("Crashed.\n")}, answered)
-	if err != nil || turn.Status != transcript.Failed || lastError(turn) != "codex exited with code 1: Crashed." {
+	if err != nil || turn.Status != transcript.Failed || turn.Failure() != "codex exited with code 1: Crashed." {
 		t.Errorf("got %+v, %v", turn, err)
 	}
 	_, err = s.conclude(exit{code: 2, stderr: []byte("unknown option")}, outcome{})
