@@ -8,9 +8,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/wasmeval/wasmeval/hostfns/dataset"
-	"github.com/wasmeval/wasmeval/hostfns/wire"
-
 	"github.com/wasmeval/wasmeval/hostfns/fault"
+	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
 
 func read(name, text string) (string, error) {
@@ -62,6 +61,8 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 		{"a.yaml", "- &base {a: 1, b: 2}\n- {<<: *base, b: 3}", `[{"a":1,"b":2},{"b":3,"a":1}]`},
 		{"a.csv", "prompt\nfirst; second\nthird\n", `[{"prompt":"first; second"},{"prompt":"third"}]`},
 		{"a.csv", "q,a\n\"two\r\nlines\",007\n", `[{"q":"two\nlines","a":"007"}]`},
+		// Rows of units and totals cannot be told from data, so they are never dropped.
+		{"a.csv", "item,mass\n,kg\ntea,2\nTotal,2\n", `[{"item":"","mass":"kg"},{"item":"tea","mass":"2"},{"item":"Total","mass":"2"}]`},
 		{"a.csv", "a;b\n1,5;2,5\n", `[{"a":"1,5","b":"2,5"}]`},
 		{"a.tsv", "prompt\nred, green\nblue\n", `[{"prompt":"red, green"},{"prompt":"blue"}]`},
 		{"a.txt", "one \r\n\r\n  two\r\n", `["one","  two"]`},
