@@ -128,10 +128,10 @@ func converse(t *testing.T, spec, backendName string, model *scriptedModel, ledg
 	return made.NewSession(agent.SessionOptions{Sandbox: func(context.Context) (sandbox.Sandbox, error) { return box, nil }})
 }
 
-func newAgent(t *testing.T, config agent.Config, model *scriptedModel, ledger spend.Options, grants ...limits.Capability) *codingAgent {
+func newAgent(t *testing.T, config agent.Config, model *scriptedModel, ledger spend.Options) *codingAgent {
 	made, err := New(config, agent.Env{
 		Getenv: func(name string) string { return variables(model)[name] },
-		Ledger: spend.NewLedger(ledger), Grants: append(grants, limits.AllowSandbox),
+		Ledger: spend.NewLedger(ledger), Grants: limits.Grants{limits.AllowSandbox},
 	})
 	must(t, err)
 	return made.(*codingAgent)
