@@ -18,8 +18,6 @@ import (
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
-const workspaceDir = "workspace"
-
 // assetSet is the files that go into a pack.
 type assetSet struct {
 	project guest.Project
@@ -31,13 +29,13 @@ type assetSet struct {
 
 func chooseAssets(project guest.Project, compiled *guest.Compiled, globs []string, overrides map[string]string) (*assetSet, error) {
 	set := &assetSet{project, map[string]string{}, map[string]bool{}}
-	set.add(compiled.Sources)
-	set.add(set.under(workspaceDir))
+	set.add(compiled.Sources...)
+	set.add(project.Files.Under(guest.WorkspaceDir)...)
 	for _, ref := range compiled.Refs {
-		set.add(set.named(ref.Path))
+		set.add(ref.Path)
 		// Any word may happen to be a folder's name, so a folder must surely be loaded.
 		if ref.Certain {
-			set.add(set.under(ref.Path))
+			set.add(project.Files.Under(ref.Path)...)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
@@ -51,35 +49,19 @@ func chooseAssets(project guest.Project, compiled *guest.Compiled, globs []strin
 		}
 	}
 	for _, ref := range compiled.Refs {
-		if ref.Certain && set.from[ref.Path] == "" && len(set.under(ref.Path)) == 0 {
+		if ref.Certain && set.from[ref.Path] == "" && len(project.Files.Under(ref.Path)) == 0 {
 			return nil, set.missing(ref)
 		}
 	}
 	return set, nil
 }
 
-func (s *assetSet) add(names []string) {
+func (s *assetSet) add(names ...string) {
 	for _, name := range names {
-		if !s.supplied[name] && len(s.named(name)) > 0 {
+		if !s.supplied[name] && s.project.Files.Has(name) {
 			s.from[name] = filepath.Join(s.project.Root, name)
 		}
 	}
-}
-
-func (s *assetSet) named(name string) []string {
-	if at, found := slices.BinarySearch(s.project.Files, name); found {
-		return s.project.Files[at : at+1]
-	}
-	return nil
-}
-
-func (s *assetSet) under(dir string) []string {
-	if dir == "." || dir == "" {
-		return s.project.Files
-	}
-	from, _ := slices.BinarySearch(s.project.Files, dir+"/")
-	to, _ := slices.BinarySearch(s.project.Files, dir+string('/'+1))
-	return s.project.Files[from:to]
 }
 
 func matchesGlob(glob, name string) bool {
@@ -109,7 +91,7 @@ func (s *assetSet) addGlob(glob string) error {
 		return fault.New(fault.Usage, "%s: %q in assets matches no file that can be packed", metadataFile, glob).
 			WithHint("globs are relative to the project, such as fixtures/**/*.json; secrets are never packed")
 	}
-	s.add(matched)
+	s.add(matched...)
 	return nil
 }
 
@@ -155,7 +137,7 @@ func (s *assetSet) missing(ref guest.Ref) error {
 	problem, hint := "does not exist", "supply it with --asset "+ref.Path+"=FILE"
 	_, err := os.Lstat(filepath.Join(s.project.Root, ref.Path))
 	_, errAbove := os.Lstat(filepath.Join(s.project.Root, "..", ref.Path))
-	if fromSource := path.Join(path.Dir(ref.From), ref.Path); err != nil && len(s.named(fromSource)) > 0 {
+	if fromSource := path.Join(path.Dir(ref.From), ref.Path); err != nil && s.project.Files.Has(fromSource) {
 		hint = fmt.Sprintf("paths start at the project's folder, so write %q", fromSource)
 	} else if !fs.ValidPath(ref.Path) {
 		problem, hint = "is outside the project", "move it into the project"
@@ -163,8 +145,8 @@ func (s *assetSet) missing(ref guest.Ref) error {
 		problem, hint = secretReason, "if it is not one, rename it"
 	} else if err == nil {
 		problem, hint = "cannot be packed: it is empty, is a dependency, or links out of the project", "copy it into the project, or "+hint
-	} else if errAbove == nil && filepath.Base(s.project.Root) == evalsDir {
-		hint = "the project seems to be the folder above " + evalsDir + ", so name that"
+	} else if errAbove == nil && filepath.Base(s.project.Root) == guest.EvalsDir {
+		hint = "the project seems to be the folder above " + guest.EvalsDir + ", so name that"
 	} else if near := fault.Suggest(ref.Path, s.project.Files); strings.HasSuffix(near, "?") {
 		hint = near + " Or " + hint
 	}

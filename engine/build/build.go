@@ -108,7 +108,7 @@ func languageOf(project guest.Project) language {
 		return slices.ContainsFunc(project.Files, func(file string) bool { return (project.Only == "" || file == project.Only) && wanted(file) })
 	}
 	switch {
-	case holds(isEvalFile):
+	case holds(guest.IsEvalFile):
 		return typeScript
 	case holds(func(file string) bool { return file == "Cargo.toml" || project.Only != "" && path.Ext(file) == ".rs" }):
 		return rustLanguage

@@ -3,7 +3,6 @@ package build
 import (
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
 	"github.com/wasmeval/wasmeval/engine/internal/yamlfile"
@@ -31,7 +30,7 @@ type metadata struct {
 
 func readMetadata(project guest.Project) (manifest pack.Manifest, globs []string, err error) {
 	said := metadata{Name: defaultName}
-	if slices.Contains(project.Files, metadataFile) {
+	if project.Files.Has(metadataFile) {
 		path := filepath.Join(project.Root, metadataFile)
 		if info, err := os.Stat(path); err == nil && info.Size() > maxMetadataBytes {
 			return manifest, nil, fault.New(fault.Usage, "%s is larger than %d MiB", metadataFile, maxMetadataBytes>>20)

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
 const (
-	evalsDir        = "evals"
 	maxProjectFiles = 200_000
 	mostNotes       = 5
 )
@@ -58,7 +58,7 @@ func rootAbove(fileDir string) string {
 			return dir
 		case holdsAny(dir, []string{".git"}) || tooHigh(parent):
 			return fileDir
-		case filepath.Base(dir) == evalsDir && (dir == fileDir || parent == workDir):
+		case filepath.Base(dir) == guest.EvalsDir && (dir == fileDir || parent == workDir):
 			return parent
 		}
 	}
@@ -89,7 +89,7 @@ const (
 // contents is a project as a build sees it.
 type contents struct {
 	root  string
-	files []string
+	files guest.Files
 	// leftOut has the reason for each path that an author might expect to be packed.
 	leftOut map[string]string
 }
@@ -119,7 +119,7 @@ func (c *contents) walk(dir string, inSecret bool) error {
 			if err := c.walk(name, secret); err != nil {
 				return err
 			}
-		case secret && (entry.IsDir() || !isEvalFile(name)):
+		case secret && (entry.IsDir() || !guest.IsEvalFile(name)):
 			c.leftOut[name] = secretReason
 		case entry.Type().IsRegular() || isLink && linksWithin(c.root, name):
 			if c.files = append(c.files, name); len(c.files) > maxProjectFiles {
@@ -133,17 +133,13 @@ func (c *contents) walk(dir string, inSecret bool) error {
 	return err
 }
 
-func isEvalFile(name string) bool {
-	return strings.HasSuffix(strings.TrimSuffix(name, "x"), ".eval.ts")
-}
-
 // lostEvals refuses to run the rest of a project as if it were the whole.
 func (c *contents) lostEvals() error {
-	hasEvalsDir := slices.ContainsFunc(c.files, func(name string) bool { return isUnder(name, evalsDir) && isEvalFile(name) })
+	hasEvalsDir := slices.ContainsFunc(c.files.Under(guest.EvalsDir), guest.IsEvalFile)
 	for _, name := range slices.Sorted(maps.Keys(c.leftOut)) {
-		searched := isUnder(name, evalsDir) || !hasEvalsDir && !isUnder(name, workspaceDir)
+		searched := isUnder(name, guest.EvalsDir) || !hasEvalsDir && !isUnder(name, guest.WorkspaceDir)
 		// Editors mark an open file with a link that starts with a dot.
-		if searched && isEvalFile(name) && !strings.HasPrefix(path.Base(name), ".") {
+		if searched && guest.IsEvalFile(name) && !strings.HasPrefix(path.Base(name), ".") {
 			return fault.New(fault.Usage, "%s %s", name, c.leftOut[name]).WithHint("copy the eval into the project")
 		}
 	}
@@ -152,10 +148,10 @@ func (c *contents) lostEvals() error {
 
 // notes names what is missing from folders that are packed whole, and what may hide evals.
 func (c *contents) notes(loaded []string) (notes []string) {
-	whole := append([]string{workspaceDir}, loaded...)
+	whole := append([]string{guest.WorkspaceDir}, loaded...)
 	for _, name := range slices.Sorted(maps.Keys(c.leftOut)) {
 		reason, inFolder := c.leftOut[name], func(dir string) bool { return isUnder(name, dir) }
-		if slices.ContainsFunc(whole, inFolder) || reason != secretReason && inFolder(evalsDir) {
+		if slices.ContainsFunc(whole, inFolder) || reason != secretReason && inFolder(guest.EvalsDir) {
 			notes = append(notes, name+" is left out of the pack: it "+reason)
 		}
 	}

@@ -75,8 +75,8 @@ func packageDir(project guest.Project) string {
 	if project.Only != "" {
 		return path.Dir(project.Only)
 	}
-	if slices.ContainsFunc(project.Files, func(file string) bool { return path.Dir(file) == "evals" && path.Ext(file) == ".go" }) {
-		return "evals"
+	if slices.ContainsFunc(project.Files, func(file string) bool { return path.Dir(file) == guest.EvalsDir && path.Ext(file) == ".go" }) {
+		return guest.EvalsDir
 	}
 	return "."
 }

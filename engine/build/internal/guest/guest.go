@@ -7,10 +7,9 @@ type Project struct {
 	Root string
 	// Only, if set, is the one eval file to build.
 	Only string
-	// Files lists the project's files, sorted, without dependencies, build
-	// output or secrets. Like every path here but Root and Inputs, they are
-	// relative to Root and use slashes.
-	Files []string
+	// Files leaves out dependencies, build output and secrets. Like every path
+	// here but Root and Inputs, they are relative to Root and use slashes.
+	Files Files
 	// Trusted lets the build read outside Root.
 	Trusted  bool
 	CacheDir string

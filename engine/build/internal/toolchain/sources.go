@@ -13,8 +13,7 @@ import (
 func ProjectFile(project guest.Project, root, file string) (name string, found bool) {
 	relative, err := filepath.Rel(root, file)
 	name = filepath.ToSlash(relative)
-	_, found = slices.BinarySearch(project.Files, name)
-	return name, err == nil && found
+	return name, err == nil && project.Files.Has(name)
 }
 
 // AddRef notes a string literal, if it could be a path in the project.

@@ -131,7 +131,7 @@ func (b *bundler) onResolve(args api.OnResolveArgs) (api.OnResolveResult, error)
 		if owner, _ := b.owner(path.Dir(name)); owner != nil && owner.SideEffects == false {
 			result.SideEffects = api.SideEffectsFalse
 		}
-	} else if b.listed(name) {
+	} else if b.project.Files.Has(name) {
 		b.mutex.Lock()
 		defer b.mutex.Unlock()
 		b.imports[args.Importer] = append(b.imports[args.Importer], name)

@@ -101,28 +101,24 @@ type evalFile struct{ id, path string }
 
 var undiscovered = []string{"node_modules", ".git", ".niceeval", "dist", ".next"}
 
-func idOf(name string) (id string, isEval bool) {
-	return strings.CutSuffix(strings.TrimSuffix(name, "x"), ".eval.ts")
-}
-
 // discover finds the evals under evals/ or, if there are none, in the project itself.
 func discover(project guest.Project) ([]evalFile, error) {
 	if project.Only != "" {
-		id, isEval := idOf(project.Only)
+		id, isEval := guest.CutEvalSuffix(project.Only)
 		if !isEval {
 			id = strings.TrimSuffix(project.Only, path.Ext(project.Only))
 		}
-		return []evalFile{{strings.TrimPrefix(id, "evals/"), project.Only}}, nil
+		return []evalFile{{strings.TrimPrefix(id, guest.EvalsDir+"/"), project.Only}}, nil
 	}
 	var inside, outside []evalFile
 	for _, name := range project.Files {
-		id, isEval := idOf(name)
+		id, isEval := guest.CutEvalSuffix(name)
 		if !isEval || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return slices.Contains(undiscovered, part) }) {
 			continue
 		}
-		if id, under := strings.CutPrefix(id, "evals/"); under {
+		if id, under := strings.CutPrefix(id, guest.EvalsDir+"/"); under {
 			inside = append(inside, evalFile{id, name})
-		} else if !strings.HasPrefix(id, "workspace/") {
+		} else if !strings.HasPrefix(id, guest.WorkspaceDir+"/") {
 			outside = append(outside, evalFile{id, name})
 		}
 	}

@@ -47,11 +47,6 @@ func (f *files) note(name string) {
 	f.seen[f.absolute(name)] = true
 }
 
-func (f *files) listed(name string) bool {
-	_, found := slices.BinarySearch(f.project.Files, name)
-	return found
-}
-
 func isDependency(name string) bool { return strings.Contains("/"+name, "/node_modules/") }
 
 func isOutside(name string) bool { return name == ".." || strings.HasPrefix(name, "../") }
@@ -74,7 +69,7 @@ var errNotFound = errors.New("no such file")
 // locate returns a file's name with its links resolved, errNotFound, or the
 // reason why the file may not be bundled.
 func (f *files) locate(name string) (string, error) {
-	if f.listed(name) {
+	if f.project.Files.Has(name) {
 		return name, nil
 	}
 	if isOutside(name) && (!f.project.Trusted || !isDependency(name)) {
@@ -91,7 +86,7 @@ func (f *files) locate(name string) (string, error) {
 		return "", err
 	}
 	target = filepath.ToSlash(target)
-	if !f.listed(target) && !isDependency(target) {
+	if !f.project.Files.Has(target) && !isDependency(target) {
 		return "", fmt.Errorf("%s is not one of the project's files: secrets, ignored files and what lies outside are never bundled", name)
 	}
 	// The build is stale if the link comes to lead elsewhere.

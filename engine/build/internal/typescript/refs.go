@@ -1,7 +1,6 @@
 package typescript
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -37,7 +36,7 @@ type call struct {
 
 type refFinder struct {
 	*source
-	files []string
+	files guest.Files
 	found []guest.Ref
 	// declared holds the source's own functions, which may take other paths than their namesakes.
 	declared map[string]bool
@@ -46,7 +45,7 @@ type refFinder struct {
 }
 
 // refs lists the files and folders that the source's string literals name.
-func (s *source) refs(files []string) []guest.Ref {
+func (s *source) refs(files guest.Files) []guest.Ref {
 	f := &refFinder{source: s, files: files, declared: map[string]bool{}}
 	for i, current := range s.tokens {
 		f.catches = f.catches || current.kind == js.CatchToken
@@ -158,7 +157,7 @@ func (f *refFinder) add(name string, line int, certain bool) {
 // addExisting tries a path from the project's root and from the source's folder.
 func (f *refFinder) addExisting(text string, line int, mayBeFolder bool) {
 	for _, name := range slices.Compact([]string{fromDir(".", text), fromDir(path.Dir(f.name), text)}) {
-		if _, isFile := slices.BinarySearch(f.files, name); isFile {
+		if f.files.Has(name) {
 			f.add(name, line, false)
 		} else if mayBeFolder && strings.Trim(text, "./") != "" && f.isFolder(name) {
 			f.add(name, line, true)
@@ -167,6 +166,5 @@ func (f *refFinder) addExisting(text string, line int, mayBeFolder bool) {
 }
 
 func (f *refFinder) isFolder(name string) bool {
-	at, _ := slices.BinarySearch(f.files, name+"/")
-	return fs.ValidPath(name) && at < len(f.files) && strings.HasPrefix(f.files[at], name+"/")
+	return name != "." && len(f.files.Under(name)) > 0
 }

@@ -57,7 +57,7 @@ func (r *resolver) aliasesFor(dir string) (*aliases, error) {
 	found := &aliases{}
 	for _, parent := range r.ancestors(dir) {
 		name := path.Join(parent, "tsconfig.json")
-		if !r.listed(name) {
+		if !r.project.Files.Has(name) {
 			continue
 		}
 		if known, cached := r.aliases.Load(name); cached {
