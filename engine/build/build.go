@@ -141,6 +141,9 @@ func assemble(ctx context.Context, chosen language, project guest.Project, optio
 		return nil, err
 	}
 	built, err := list(ctx, unlisted, compiled, options)
+	if err != nil {
+		return nil, err
+	}
 	inputs := slices.AppendSeq(append(slices.Clone(compiled.Inputs), filepath.Join(project.Root, metadataFile)), maps.Values(assets.from))
 	slices.Sort(inputs)
 	made := &product{pack: built, inputs: slices.Compact(inputs)}
@@ -149,7 +152,7 @@ func assemble(ctx context.Context, chosen language, project guest.Project, optio
 			made.loaded = append(made.loaded, ref.Path)
 		}
 	}
-	return made, err
+	return made, nil
 }
 
 // list learns the evals from the guest itself, in the metered vm.

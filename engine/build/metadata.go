@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
@@ -44,11 +45,10 @@ func readMetadata(project guest.Project) (manifest pack.Manifest, globs []string
 		}
 	}
 	manifest = pack.Manifest{Name: said.Name, Version: said.Version, Description: said.Description, Capabilities: said.Capabilities}
-	if manifest.Limits, err = said.Limits.Parse(); err == nil {
-		err = said.Capabilities.Validate()
-	}
-	for i := 0; i < len(said.Assets) && err == nil; i++ {
-		err = checkGlob(said.Assets[i])
+	manifest.Limits, err = said.Limits.Parse()
+	err = cmp.Or(err, said.Capabilities.Validate())
+	for _, glob := range said.Assets {
+		err = cmp.Or(err, checkGlob(glob))
 	}
 	if err != nil {
 		return manifest, nil, fault.Within(metadataFile, err)

@@ -19,7 +19,7 @@ type Reporter struct {
 }
 
 // Report returns a built-in reporter: "json", "junit", "csv", "markdown" or
-// "console". It writes to path inside the run folder.
+// "console". It writes to path under reports/ in the run folder.
 func Report(kind, path string) *Reporter { return &Reporter{kind: kind, path: path} }
 
 // Result is the verdict on one attempt.

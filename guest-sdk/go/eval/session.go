@@ -45,6 +45,9 @@ func (s *Session) Send(text string, options ...SendOption) *Turn {
 // SendFile takes a turn with a project file attached.
 func (s *Session) SendFile(path, text string) *Turn { return s.Send(text, WithFiles(path)) }
 
+// lastTurn is a copy, so that its message stays the one that the host has.
+var lastTurn Turn
+
 func (s *Session) takeTurn(message codec.Object) *Turn {
 	turn := &Turn{scope: scope{session: s.session, isTurn: true}}
 	for key, value := range callSlow(host.Send, message).Members() {

@@ -65,9 +65,6 @@ func require(value any, matcher Matcher, loc string) {
 	}
 }
 
-// lastTurn is a copy, so that its message stays the one that the host has.
-var lastTurn Turn
-
 func valueRequest(value any, matcher Matcher) codec.Object {
 	// Most checks are about the latest reply, which need not be sent back.
 	if text, isText := value.(string); isText && lastTurn.isTurn && text == lastTurn.Message {
@@ -127,30 +124,3 @@ func failure(message string) Matcher {
 }
 
 func sprintln(args ...any) string { return strings.TrimSuffix(fmt.Sprintln(args...), "\n") }
-
-// Assertion is a check that has been recorded. Its methods change how it counts.
-type Assertion struct{ id int }
-
-// Gate makes the attempt fail if the assertion misses its threshold, by default 0.5.
-func (a Assertion) Gate() Assertion { return a.grade(request("grade").Text("set", "gate")) }
-
-// Soft makes a miss fail the attempt only under --strict.
-func (a Assertion) Soft() Assertion { return a.grade(request("grade").Text("set", "soft")) }
-
-// AtLeast sets the threshold. The assertion becomes soft, unless Gate was called.
-func (a Assertion) AtLeast(threshold float64) Assertion {
-	return a.grade(request("grade").Text("set", "atLeast").JSON("threshold", threshold))
-}
-
-func (a Assertion) grade(message codec.Object) Assertion {
-	call(host.Check, message.Int("id", a.id))
-	return a
-}
-
-func record(function host.Function, message codec.Object, loc string) Assertion {
-	return Assertion{call(function, placed(message, loc)).Get("id").Int()}
-}
-
-func placed(message codec.Object, loc string) codec.Object {
-	return withList(message.Optional("loc", loc), "group", host.Groups())
-}

@@ -98,7 +98,7 @@ impl Pack {
         ReporterId(self.reporters.len() - 1)
     }
 
-    /// Adds a built-in reporter, which writes to `path` inside the run folder.
+    /// Adds a built-in reporter, which writes to `path` under `reports/` in the run folder.
     pub fn report(&mut self, format: Format, path: &str) -> ReporterId {
         self.reporters
             .push(Destination::BuiltIn(format, path.to_owned()));

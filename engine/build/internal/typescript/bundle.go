@@ -27,8 +27,6 @@ const (
 	refusalPrefix = sdkPrefix + "refuse:"
 	// esbuild reads the file that a source's last such comment names, unless it has an unknown scheme.
 	noSourceMap = "\n//# sourceMappingURL=none:\n"
-
-	mostShownErrors = 5
 )
 
 var loaders = map[string]api.Loader{
@@ -176,11 +174,14 @@ func (b *bundler) find(args api.OnResolveArgs) (string, error) {
 }
 
 func (b *bundler) load(name string) (api.OnLoadResult, error) {
+	module, inSDK := strings.CutPrefix(name, sdkPrefix)
+	if !inSDK {
+		return b.loadFile(name)
+	}
 	var text string
-	loader := api.LoaderTS
 	if message, refused := strings.CutPrefix(name, refusalPrefix); refused {
 		text = "throw new Error(" + quote(message) + ");"
-	} else if module, inSDK := strings.CutPrefix(name, sdkPrefix); inSDK && name != emptyModule {
+	} else if name != emptyModule {
 		data, err := ts.Source.ReadFile("src/" + module + ".ts")
 		if err != nil {
 			return api.OnLoadResult{}, err
@@ -188,10 +189,8 @@ func (b *bundler) load(name string) (api.OnLoadResult, error) {
 		if text = string(data); strings.HasPrefix(module, "node/") {
 			b.remember(name, data, nil)
 		}
-	} else if !inSDK {
-		return b.loadFile(name)
 	}
-	return api.OnLoadResult{Contents: &text, Loader: loader}, nil
+	return api.OnLoadResult{Contents: &text, Loader: api.LoaderTS}, nil
 }
 
 func (b *bundler) loadFile(name string) (api.OnLoadResult, error) {
@@ -246,45 +245,4 @@ func withPlainPaths(sourceMap []byte) ([]byte, error) {
 		fields.Sources[i] = strings.TrimPrefix(name, namespace+":")
 	}
 	return wire.Marshal(fields)
-}
-
-// publicNames rewrites the names in esbuild's messages as authors know them.
-func publicNames(text string) string {
-	return strings.NewReplacer(
-		sdkPrefix+"modules/index", "wasmeval",
-		sdkPrefix+"modules/", "wasmeval/",
-		sdkPrefix+"node/fs-promises", "node:fs/promises",
-		sdkPrefix+"node/", "node:",
-	).Replace(strings.ReplaceAll(text, `"`+namespace+":", `"`))
-}
-
-// buildError lists the first few errors, and takes its hint from the first that has one.
-func buildError(messages []api.Message) error {
-	var lines []string
-	var hint string
-	for _, message := range messages[:min(len(messages), mostShownErrors)] {
-		line, advice := publicNames(message.Text), ""
-		if at := message.Location; at != nil && strings.HasPrefix(at.File, namespace+":") {
-			line = fmt.Sprintf("%s:%d:%d: %s", strings.TrimPrefix(at.File, namespace+":"), at.Line, at.Column+1, line)
-		}
-		if cause, isError := message.Detail.(error); isError {
-			advice = fault.From(cause, fault.Usage).Hint
-		} else if strings.Contains(line, `No matching export in "node:`) {
-			advice = useProvided
-		} else if len(message.Notes) > 0 && strings.HasPrefix(message.Notes[0].Text, "Did you mean") {
-			advice = message.Notes[0].Text
-		} else {
-			advice = suggestExport(line)
-		}
-		if hint == "" {
-			hint = advice
-		} else if advice != "" && advice != hint {
-			line += " (" + advice + ")"
-		}
-		lines = append(lines, line)
-	}
-	if more := len(messages) - len(lines); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
-	}
-	return fault.New(fault.Usage, "%s", strings.Join(lines, "\n")).WithHint("%s", hint)
 }

@@ -1,13 +1,8 @@
 package typescript
 
 import (
-	"bytes"
-	"maps"
-	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/wasmeval/wasmeval/guest-sdk/ts"
 	"github.com/wasmeval/wasmeval/hostfns/fault"
 )
 
@@ -69,30 +64,6 @@ func provided(specifier string) (string, error) {
 	return "", fault.New(fault.Usage, "an eval cannot import %q", specifier).WithHint("%s", hint)
 }
 
-// suggestExport is the hint for an error that says that the SDK lacks an export, and "" for any other.
-func suggestExport(message string) string {
-	missing := regexp.MustCompile(`No matching export in "wasmeval([/a-z]*)" for import "(.+)"$`).FindStringSubmatch(message)
-	if missing == nil {
-		return ""
-	}
-	for subpath := range sdkModules {
-		if slices.Contains(exportsOf(subpath), missing[2]) {
-			return `import it from "wasmeval` + subpath + `"`
-		}
-	}
-	return fault.Suggest(missing[2], exportsOf(missing[1]))
-}
-
-func exportsOf(subpath string) (names []string) {
-	text, _ := ts.Source.ReadFile("src/" + sdkModules[subpath] + ".ts") // The SDK is embedded.
-	for _, export := range regexp.MustCompile(`(?m)^export (?:(?:async )?function (\w+)|\{ (.+?) \})`).FindAllStringSubmatch(string(text), -1) {
-		for item := range strings.SplitSeq(export[1]+export[2], ", ") {
-			names = append(names, item[strings.LastIndexByte(item, ' ')+1:])
-		}
-	}
-	return names
-}
-
 // missingFromNode explains an import of one of Node's modules, and is nil for any other.
 func missingFromNode(specifier string) *fault.Error {
 	bare, explicit := strings.CutPrefix(specifier, "node:")
@@ -105,29 +76,4 @@ func missingFromNode(specifier string) *fault.Error {
 		instead = useProvided
 	}
 	return fault.New(fault.Usage, "%q is part of Node, which a pack does not run in", specifier).WithHint("%s", instead)
-}
-
-// optionalGlobals lists, for each module in the SDK's globals/, the words that
-// call for it. A word in a comment costs only a little time.
-var optionalGlobals = map[string][]string{
-	"abort":    {"Abort", "signal"},
-	"buffer":   {"Buffer", "downloadFile"},
-	"clone":    {"structuredClone"},
-	"crypto":   {"randomUUID", "getRandomValues"},
-	"encoding": {"TextEncoder", "TextDecoder"},
-	"url":      {"URL"},
-}
-
-func globalsNamedIn(name string, source []byte) []string {
-	var modules []string
-	for _, module := range slices.Sorted(maps.Keys(optionalGlobals)) {
-		// A package that finds a Buffer takes it for the whole of Node's.
-		if module == "buffer" && isDependency(name) {
-			continue
-		}
-		if slices.ContainsFunc(optionalGlobals[module], func(word string) bool { return bytes.Contains(source, []byte(word)) }) {
-			modules = append(modules, module)
-		}
-	}
-	return modules
 }
