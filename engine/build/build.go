@@ -85,7 +85,7 @@ func Build(ctx context.Context, source string, options Options) (*pack.Pack, err
 // product is a pack, with what it was made from.
 type product struct {
 	pack *pack.Pack
-	// inputs are the files on disk that were read.
+	// inputs are the files and folders on disk that were read.
 	inputs []string
 	// loaded are the files and folders that the evals surely load.
 	loaded []string

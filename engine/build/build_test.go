@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
 	"github.com/wasmeval/wasmeval/engine/pack"
@@ -40,5 +41,23 @@ func TestOneEvalFileFindsItsProjectAndClimbsNoFurther(t *testing.T) {
 		if root, _, err := Root(filepath.Join(top, test.file)); err != nil || root != filepath.Join(top, test.root) {
 			t.Errorf("%+v: got %s, %v", test, root, err)
 		}
+	}
+}
+
+func TestNewFileInAnInputFolderEndsTheCachedBuild(t *testing.T) {
+	built, err := pack.New([]byte("\x00asm\x01\x00\x00\x00"), pack.Manifest{Name: "evals"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	folder, entry := t.TempDir(), newCacheEntry(guest.Project{CacheDir: t.TempDir()}, nil)
+	entry.save(&product{pack: built, inputs: []string{folder}}, time.Now().Add(time.Hour))
+	if entry.load() == nil {
+		t.Fatal("the build was not kept")
+	}
+	if err := os.WriteFile(filepath.Join(folder, "added.go"), nil, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if entry.load() != nil {
+		t.Error("the build outlived a new file")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
@@ -71,7 +72,7 @@ func (e *cacheEntry) load() *product {
 		return nil
 	}
 	for input, sum := range made.Inputs {
-		if hashFile(input) != sum {
+		if hashInput(input) != sum {
 			return nil
 		}
 	}
@@ -88,10 +89,11 @@ func (e *cacheEntry) save(built *product, started time.Time) {
 	}
 	made := provenance{e.circumstances, map[string]string{}, built.loaded, built.pack.Digest()}
 	for _, input := range built.inputs {
-		if info, err := os.Stat(input); err == nil && !info.Mode().IsRegular() {
+		if info, err := os.Stat(input); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 			return
 		}
-		made.Inputs[input] = hashFile(input)
+		made.Inputs[input] = hashInput(input)
+		// An input that changed during the build may not be what was read.
 		if info, err := os.Stat(input); err == nil && info.ModTime().After(started.Add(-clockSlack)) && time.Until(info.ModTime()) < clockSlack {
 			return
 		}
@@ -121,13 +123,17 @@ func evict(dir string) {
 	}
 }
 
-// hashFile returns "" for a file that cannot be read.
-func hashFile(path string) string {
+// hashInput covers a file's contents or a folder's names. It is "" for what cannot be read.
+func hashInput(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
+	if names, err := file.Readdirnames(-1); err == nil {
+		slices.Sort(names)
+		return fingerprint(names)
+	}
 	hash := sha256.New()
 	if _, err := io.Copy(hash, file); err != nil {
 		return ""

@@ -56,7 +56,7 @@ func Compile(ctx context.Context, project guest.Project) (*guest.Compiled, error
 	if err != nil {
 		return nil, explain(err, module)
 	}
-	compiled := &guest.Compiled{Needs: map[string][]string{}, Inputs: module.inputs()}
+	compiled := &guest.Compiled{Needs: map[string][]string{}, Inputs: []string{filepath.Join(module.dir, "go.mod"), filepath.Join(module.dir, "go.sum")}}
 	if compiled.Module, err = toolchain.ReadPack(output, "import "+sdkPackage+", and call eval.Add in func main"); err != nil {
 		return nil, err
 	}
@@ -116,6 +116,9 @@ func addSources(compiled *guest.Compiled, project guest.Project, module *module,
 		}
 		compiled.Inputs = append(compiled.Inputs, file)
 		name, inside := toolchain.ProjectFile(project, project.Root, file)
+		if !inside {
+			compiled.Inputs = append(compiled.Inputs, filepath.Dir(file))
+		}
 		if !inside || path.Ext(name) != ".go" {
 			continue
 		}

@@ -62,7 +62,7 @@ func TestProjectInsideAnotherModule(t *testing.T) {
 	if !slices.Equal(compiled.Sources, []string{"main.go"}) {
 		t.Errorf("sources: %v", compiled.Sources)
 	}
-	for _, name := range []string{"go.mod", "prompts/prompt.go", "checks/main.go"} {
+	for _, name := range []string{"go.mod", "prompts", "prompts/prompt.go", "checks/main.go"} {
 		if !slices.Contains(compiled.Inputs, filepath.Join(app, name)) {
 			t.Errorf("%s is not among the inputs %v", name, compiled.Inputs)
 		}

@@ -53,16 +53,6 @@ func findModule(root string) (*module, error) {
 	}
 }
 
-func (m *module) inputs() []string {
-	var found []string
-	for _, name := range []string{"go.mod", "go.sum"} {
-		if _, err := os.Stat(filepath.Join(m.dir, name)); err == nil {
-			found = append(found, filepath.Join(m.dir, name))
-		}
-	}
-	return found
-}
-
 // writeOverlay returns a file for -overlay that shows the Go tool this binary's
 // SDK inside the module, and a go.mod that uses it. The binary records the path
 // of a replacement, so one into the cache would differ between machines.

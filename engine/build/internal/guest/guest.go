@@ -31,7 +31,8 @@ type Compiled struct {
 	// NeedsFollowHelpers means that a file's Needs include those of the helpers that
 	// it calls. Otherwise any eval may be calling those in a file that defines none.
 	NeedsFollowHelpers bool
-	// Inputs are the absolute paths of the files that were read and may change.
+	// Inputs are the absolute paths of what may change: the files that were read,
+	// and the folders outside the project in which a new file would be.
 	Inputs []string
 }
 

@@ -139,7 +139,7 @@ func addSources(compiled *guest.Compiled, project guest.Project, staged *stage, 
 		if inProject {
 			compiled.Inputs = append(compiled.Inputs, filepath.Join(project.Root, name))
 		} else if !strings.HasPrefix(file, filepath.Dir(staged.dir)) {
-			compiled.Inputs = append(compiled.Inputs, file)
+			compiled.Inputs = append(compiled.Inputs, file, manifestOf(file))
 		}
 		if inProject && path.Ext(name) == ".rs" {
 			compiled.Sources = append(compiled.Sources, name)
@@ -147,4 +147,14 @@ func addSources(compiled *guest.Compiled, project guest.Project, staged *stage, 
 		}
 	}
 	return nil
+}
+
+// manifestOf returns the nearest Cargo.toml, which cargo leaves out of its list.
+func manifestOf(file string) string {
+	for dir := filepath.Dir(file); ; dir = filepath.Dir(dir) {
+		manifest := filepath.Join(dir, "Cargo.toml")
+		if _, err := os.Stat(manifest); err == nil || dir == filepath.Dir(dir) {
+			return manifest
+		}
+	}
 }

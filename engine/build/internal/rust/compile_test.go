@@ -76,6 +76,24 @@ func TestProjectsShareACacheButNotAModule(t *testing.T) {
 	}
 }
 
+func TestManifestOfAnOutsideCrateIsAnInput(t *testing.T) {
+	testenv.Need(t, "cargo")
+	project := projecttest.New(t, map[string]string{
+		"app/Cargo.toml":    "[package]\nname = \"app\"\nedition = \"2024\"\n[workspace]\n",
+		"app/src/lib.rs":    `pub const PROMPT: &str = "a";`,
+		"checks/Cargo.toml": manifest + `app = { path = "../app" }`,
+		"checks/src/lib.rs": strings.Replace(smallest, `include_str!("the prompt.txt")`, "app::PROMPT", 1),
+	})
+	top := project.Root
+	project.Root, project.Files = filepath.Join(top, "checks"), []string{"Cargo.toml", "src/lib.rs"}
+	inputs := compile(t, project).Inputs
+	for _, name := range []string{"app/Cargo.toml", "app/src/lib.rs"} {
+		if !slices.Contains(inputs, filepath.Join(top, name)) {
+			t.Errorf("%s is not among the inputs %v", name, inputs)
+		}
+	}
+}
+
 func TestLiveAnotherCacheGivesTheSameBytes(t *testing.T) {
 	testenv.Live(t)
 	testenv.Need(t, "cargo")
