@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/wasmeval/wasmeval/engine/pack"
 	"github.com/wasmeval/wasmeval/hostfns/record"
 	"github.com/wasmeval/wasmeval/hostfns/testenv"
 )
@@ -136,6 +137,19 @@ func TestScenarios(t *testing.T) {
 		}
 		if got := o.read(finished.dir, "reports", "rows.xml"); strings.Count(got, "<testcase") != 2 {
 			o.Errorf("the JUnit report should hold the two rows:\n%s", got)
+		}
+	})
+}
+
+func TestChoicesAreListed(t *testing.T) {
+	inEachLanguage(t, func(o operator, language string) {
+		built, err := pack.Open([]byte(o.read(o.pack(language))))
+		o.check(err)
+		entries := built.Manifest.Evals
+		entry := entries[slices.IndexFunc(entries, func(entry pack.Entry) bool { return entry.ID == "choices" })]
+		// TypeScript has no option for needs.
+		if entry.Agent != "fast" || entry.Judge != "harsh" || slices.Contains(entry.Needs, "network") != (language != "ts") {
+			o.Errorf("listed as %+v", entry)
 		}
 	})
 }

@@ -276,4 +276,6 @@ func defineData() {
 		_, err := eval.ReadFile("data/missing.txt")
 		t.Check([]any{loaded.Name, note, err != nil}, eval.Equals([]any{"Ada", "a note\n", true}))
 	}, eval.Description("options"), eval.Tags("a", "b"), eval.Metadata(eval.Object{"level": 2}), eval.Timeout(time.Minute))
+
+	eval.Add("choices", func(*eval.T) {}, eval.UseAgent("fast"), eval.UseJudge("harsh"), eval.Needs("network"))
 }

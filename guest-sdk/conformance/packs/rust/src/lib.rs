@@ -413,5 +413,10 @@ fn define_data(pack: &mut Pack) -> Result {
     .tags(["a", "b"])
     .metadata(json!({ "level": 2 }))
     .timeout(Duration::from_secs(60));
+
+    pack.add("choices", |_| Ok(()))
+        .use_agent("fast")
+        .use_judge("harsh")
+        .needs(["network"]);
     Ok(())
 }

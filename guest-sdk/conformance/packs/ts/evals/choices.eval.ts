@@ -1,0 +1,3 @@
+import { defineEval } from "wasmeval";
+
+export default defineEval({ agent: "fast", judge: "harsh", test() {} });
