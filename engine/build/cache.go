@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/wasmeval/wasmeval/engine/build/internal/guest"
+	"github.com/wasmeval/wasmeval/engine/internal/cachefile"
 	"github.com/wasmeval/wasmeval/engine/pack"
 	"github.com/wasmeval/wasmeval/hostfns/wire"
 )
@@ -82,7 +82,6 @@ func (e *cacheEntry) load() *product {
 	return nil
 }
 
-// save may fail in silence: that costs only the next build's time.
 func (e *cacheEntry) save(built *product, started time.Time) {
 	if e == nil {
 		return
@@ -98,19 +97,9 @@ func (e *cacheEntry) save(built *product, started time.Time) {
 			return
 		}
 	}
-	line, err := wire.Marshal(made)
-	dir := filepath.Dir(e.path)
-	if err != nil || os.MkdirAll(dir, 0o700) != nil {
-		return
-	}
-	evict(dir)
-	file, err := os.CreateTemp(dir, "pending-")
-	if err != nil {
-		return
-	}
-	_, err = io.Copy(file, io.MultiReader(bytes.NewReader(append(line, '\n')), bytes.NewReader(built.pack.Bytes)))
-	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), e.path) != nil {
-		_ = os.Remove(file.Name())
+	if line, err := wire.Marshal(made); err == nil {
+		evict(filepath.Dir(e.path))
+		cachefile.Keep(e.path, append(line, '\n'), built.pack.Bytes)
 	}
 }
 
