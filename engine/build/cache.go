@@ -119,7 +119,8 @@ func hashInput(path string) string {
 		return ""
 	}
 	defer file.Close()
-	if names, err := file.Readdirnames(-1); err == nil {
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		names, _ := file.Readdirnames(-1)
 		slices.Sort(names)
 		return fingerprint(names)
 	}
