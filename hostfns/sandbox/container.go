@@ -11,6 +11,7 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -129,6 +130,10 @@ func (c *container) runArgs() []string {
 func (c *container) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, c.program, args...)
 	command.WaitDelay = time.Second
+	if c.Backend == "podman" && runtime.GOOS == "linux" {
+		// When memory runs out, Podman's monitor makes a file called oom where it was started. Here it cannot.
+		command.Dir = "/proc"
+	}
 	return command
 }
 

@@ -180,6 +180,7 @@ func TestHostToKill(t *testing.T) {
 func TestLimits(t *testing.T) {
 	allowed := limits.Limits{limits.SandboxProcesses: 24, limits.SandboxMemory: 48 << 20, limits.SandboxDisk: 8 << 20, limits.SandboxOutput: 1000}
 	eachBackend(t, func(t *testing.T, config sandbox.Config) {
+		t.Chdir(t.TempDir())
 		seconds := uniqueSeconds()
 		for _, hog := range []struct {
 			limit  limits.Name
@@ -200,6 +201,9 @@ func TestLimits(t *testing.T) {
 			must(t, box.Close())
 		}
 		awaitSleepers(t, seconds, 0)
+		if left, err := os.ReadDir("."); err != nil || len(left) > 0 {
+			t.Errorf("the operator's folder holds %v, %v", left, err)
+		}
 
 		box := start(t, config, allowed)
 		got, err := box.Run(t.Context(), bash("yes"), 1500*time.Millisecond)
