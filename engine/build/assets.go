@@ -147,7 +147,7 @@ func (s *assetSet) missing(ref guest.Ref) error {
 		problem, hint = "cannot be packed: it is empty, is a dependency, or links out of the project", "copy it into the project, or "+hint
 	} else if errAbove == nil && filepath.Base(s.project.Root) == guest.EvalsDir {
 		hint = "the project seems to be the folder above " + guest.EvalsDir + ", so name that"
-	} else if near := fault.Suggest(ref.Path, s.project.Files); strings.HasSuffix(near, "?") {
+	} else if near := fault.DidYouMean(ref.Path, s.project.Files); near != "" {
 		hint = near + " Or " + hint
 	}
 	return fault.New(fault.Usage, "%s:%d: %s %s", ref.From, ref.Line, ref.Path, problem).WithHint("%s", hint)

@@ -49,7 +49,7 @@ func unknownAgent(word string, names []string) error {
 	if hasRest && rest != "" {
 		choices = []string{"recorded", "openai", "responses", "anthropic", "exec", "ai-sdk", "node", "http", "https"}
 	}
-	if near := fault.Suggest(kind, choices); strings.HasSuffix(near, "?") {
+	if near := fault.DidYouMean(kind, choices); near != "" {
 		return err.WithHint("%s", near)
 	}
 	if meant := meantSpec(agent.SafeSpec(word)); meant != "" {

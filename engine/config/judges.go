@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/agent"
@@ -24,7 +23,7 @@ func (c *Config) FindJudge(word string) (judge.Config, error) {
 		return judge.Config{Spec: word}, nil
 	}
 	hint := "give openai:MODEL, responses:MODEL, anthropic:MODEL, " + SkipJudge + ", or a name from a trusted " + FileName
-	if near := fault.Suggest(word, slices.Collect(maps.Keys(c.Judges))); strings.HasSuffix(near, "?") {
+	if near := fault.DidYouMean(word, slices.Collect(maps.Keys(c.Judges))); near != "" {
 		hint = near
 	}
 	return judge.Config{}, fault.New(fault.Usage, "%q is not a judge", agent.SafeSpec(word)).WithHint("%s", hint)

@@ -19,20 +19,29 @@ func Suggest(word string, valid []string) string {
 	if len(valid) == 0 {
 		return ""
 	}
-	if len(word) <= longestComparedWord {
-		nearest, least := "", len(word)/3+2
-		for _, candidate := range valid {
-			if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
-				nearest, least = candidate, distance
-			}
-		}
-		if nearest != "" {
-			return fmt.Sprintf("did you mean %q?", nearest)
-		}
+	if near := DidYouMean(word, valid); near != "" {
+		return near
 	}
 	listed := slices.Sorted(slices.Values(valid))
 	if len(listed) > mostListedChoices {
 		listed = append(listed[:mostListedChoices], "…")
 	}
 	return "choose from: " + strings.Join(listed, ", ")
+}
+
+// DidYouMean is Suggest for a caller that has a better hint than a list. It is "" unless the word looks like a slip.
+func DidYouMean(word string, valid []string) string {
+	if len(word) > longestComparedWord {
+		return ""
+	}
+	nearest, least := "", len(word)/3+2
+	for _, candidate := range valid {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	if nearest == "" {
+		return ""
+	}
+	return fmt.Sprintf("did you mean %q?", nearest)
 }

@@ -112,7 +112,7 @@ func explainFlagError(command *cobra.Command, err error) error {
 	if unknown, isUnknown := errors.AsType[*pflag.NotExistError](err); isUnknown {
 		var names []string
 		command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-		if near := fault.Suggest("--"+unknown.GetSpecifiedName(), names); strings.HasSuffix(near, "?") {
+		if near := fault.DidYouMean("--"+unknown.GetSpecifiedName(), names); near != "" {
 			hint = near
 		}
 	}
