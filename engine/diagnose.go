@@ -107,6 +107,9 @@ func subjectChecks(setup *config.Setup, options Options) (checks []check) {
 		}})
 	}
 	for _, word := range distinct(judges) {
+		if word == config.SkipJudge {
+			continue
+		}
 		checks = append(checks, check{"judge " + word, false, func(ctx context.Context) (string, error) {
 			source, err := settings.FindJudge(word)
 			if err != nil {
@@ -123,7 +126,7 @@ func subjectChecks(setup *config.Setup, options Options) (checks []check) {
 }
 
 func distinct(words []string) []string {
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(words))), func(word string) bool { return word == "" || word == config.SkipJudge })
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(words))), func(word string) bool { return word == "" })
 }
 
 func checkCache(dir string) (string, error) {
