@@ -63,7 +63,7 @@ for (const [where, base] of Object.entries({ served: VIEWER, "in a file": pathTo
     await sees(".patch.is-passed", "+1042,refunded");
     await sees(".code-line.is-failed[data-line='8']", 'includes("$18.00")');
     await sees(".code-line.is-passed[data-line='6']", "calledTool");
-    await sees(".gauge", /Fuel1,204,332of 10B/);
+    await sees(".gauge", /Fuel1,204,332of 20B/);
     await page.waitForFunction(() => document.querySelector<HTMLImageElement>(".bubble img")?.naturalWidth === 60);
   });
 
