@@ -108,7 +108,7 @@ func (r *Runner) Execute(ctx context.Context, seqs iter.Seq[int], emit func(*rec
 			}
 		}
 	}
-	err := inParallel(ctx, r.workers(), turns, func(ctx context.Context, turn []int) error {
+	err := inHandfuls(ctx, r.workers(), jobsInAHandful, turns, func(ctx context.Context, turn []int) error {
 		exhausted, err := r.takeTurn(ctx, turn, emit)
 		if exhausted != nil {
 			spent.Store(&exhausted)

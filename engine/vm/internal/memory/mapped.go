@@ -20,6 +20,7 @@ const (
 type sharedFile struct {
 	file  *os.File
 	bytes []byte
+	habits
 }
 
 func share(size int) ([]byte, sharedPages, error) {

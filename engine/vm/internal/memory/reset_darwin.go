@@ -18,7 +18,10 @@ func namelessFile() (*os.File, error) {
 	return file, nil
 }
 
-type history struct{}
+type (
+	history struct{}
+	habits  struct{}
+)
 
 func (*mapped) prepare() {}
 

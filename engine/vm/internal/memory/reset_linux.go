@@ -2,6 +2,7 @@ package memory
 
 import (
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -11,6 +12,8 @@ const (
 	mostKept = 4 << 20
 	// mostUses bounds the pages that stay mapped only because they were once read.
 	mostUses = 256
+	// mostUsual bounds the pages that are copied before they are needed.
+	mostUsual = 1 << 20
 )
 
 func namelessFile() (*os.File, error) {
@@ -28,10 +31,17 @@ type history struct {
 	firstUse int
 }
 
+// habits is what a template's clones have in common.
+type habits struct {
+	// written holds the offsets of the pages that the very first use wrote.
+	written atomic.Pointer[[]int]
+}
+
 // prepare asks for pages to be mapped one at a time. The system may refuse.
 func (m *mapped) prepare() {
 	_ = unix.Madvise(m.reserved, unix.MADV_NOHUGEPAGE)
 	disableFaultAround(m.reserved[:len(m.template.bytes)])
+	m.ownUsualPages()
 }
 
 // Reset copies the template over the written pages, which stay private. That
@@ -46,6 +56,7 @@ func (m *mapped) Reset() error {
 	written := scan.size()
 	if m.uses++; m.uses == 1 {
 		m.firstUse = written
+		m.learnUsualPages(scan)
 	}
 	// Pages that only earlier uses wrote pile up, and each is copied every time.
 	if written > m.firstUse+m.firstUse/2+128<<10 || m.uses == mostUses {
@@ -62,5 +73,33 @@ func (m *mapped) Reset() error {
 func (m *mapped) discard() error {
 	touched := m.reserved[:m.reached]
 	m.history, m.reached = history{}, 0
-	return unix.Madvise(touched, unix.MADV_DONTNEED)
+	if err := unix.Madvise(touched, unix.MADV_DONTNEED); err != nil {
+		return err
+	}
+	m.ownUsualPages()
+	return nil
+}
+
+func (m *mapped) learnUsualPages(scan *scan) {
+	if m.template.written.Load() != nil || m.firstUse > mostUsual {
+		return
+	}
+	var pages []int
+	for start, end := range scan.spans {
+		for page := start; page < min(end, len(m.template.bytes)); page += os.Getpagesize() {
+			pages = append(pages, page)
+		}
+	}
+	m.template.written.Store(&pages)
+}
+
+// ownUsualPages writes to the pages that a use is likely to. A guest reads a page
+// before it writes, and replacing a page that was read interrupts every other core.
+func (m *mapped) ownUsualPages() {
+	if pages := m.template.written.Load(); pages != nil {
+		for _, page := range *pages {
+			m.reserved[page] = m.template.bytes[page]
+		}
+		m.reached = len(m.template.bytes)
+	}
 }
