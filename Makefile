@@ -3,6 +3,8 @@ export CGO_ENABLED := 0
 SHELL := bash
 
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# For code that is thrown away.
+QUICKLY := -gcflags='all=-N -l -dwarf=false'
 
 .PHONY: bench bench-peers build tools test test-live lint cross
 
@@ -43,4 +45,8 @@ lint: tools
 	shellcheck engine/bench/peers/install .ci/run .ci/completions .ci/install .ci/fetch-model hostfns/sandbox/*.bash
 
 cross:
-	for target in $(TARGETS); do echo "vet $$target"; GOOS=$${target%/*} GOARCH=$${target#*/} go vet ./... || exit; done
+	for target in $(TARGETS); do \
+		echo "build and vet $$target"; \
+		export GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		go build $(QUICKLY) ./... && go vet $(QUICKLY) ./... || exit; \
+	done

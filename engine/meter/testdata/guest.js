@@ -1,4 +1,5 @@
 // A real JavaScript workload for the meter's tests and benchmarks.
+// oxlint-disable no-unused-vars -- those tests call these functions by name.
 function work(rounds) {
   let sum = 0;
   for (let round = 0; round < rounds; round++) {
