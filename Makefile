@@ -44,8 +44,9 @@ lint: tools
 	mypy --strict --ignore-missing-imports --cache-dir bin/mypy evals/agents
 	shellcheck engine/bench/peers/install .ci/run .ci/completions .ci/install .ci/fetch-model hostfns/sandbox/*.bash
 
-cross:
-	for target in $(TARGETS); do \
+cross: build
+	go vet ./...
+	for target in $(filter-out $(shell go env GOOS)/$(shell go env GOARCH),$(TARGETS)); do \
 		echo "build and vet $$target"; \
 		export GOOS=$${target%/*} GOARCH=$${target#*/}; \
 		go build $(QUICKLY) ./... && go vet $(QUICKLY) ./... || exit; \

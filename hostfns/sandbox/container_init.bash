@@ -15,7 +15,8 @@ echo "$capped"
 while read -r; do
 	tasks=0 memory=0 disk=0 killed=0
 	for dir in /proc/[0-9]*; do
-		[[ $dir != /proc/1 ]] && read -r _ resident files _ <"$dir/statm" || continue
+		[[ $dir != /proc/1 ]] || continue
+		read -r _ resident files _ <"$dir/statm" || continue
 		threads=("$dir"/task/*)
 		((tasks += ${#threads[@]}, memory += (resident - files) * page))
 	done
