@@ -17,7 +17,8 @@ import (
 
 const (
 	// growthPause is how long a session waits for a process to come free before
-	// it starts another, so that a fast agent gets by with a few.
+	// it starts another, and the least time between two starts, so that a fast
+	// agent gets by with a few.
 	growthPause = 15 * time.Millisecond
 	// startupCheck is how long a command must survive to be taken as working.
 	startupCheck = time.Second
@@ -30,6 +31,8 @@ type execAgent struct {
 	most int
 	// choosing is held by the one session that is looking for a process.
 	choosing chan struct{}
+	// grown is when that session last started one.
+	grown time.Time
 	freed    chan struct{}
 	answered atomic.Bool
 	deaths   atomic.Int64
@@ -84,6 +87,8 @@ func (a *execAgent) ended(cause error) error {
 
 // join picks a process for a new session. It never waits for a session to end.
 func (a *execAgent) join(ctx context.Context) (*worker, error) {
+	// The time in the queue counts, or an agent just quicker than the pause would get one process.
+	arrived := time.Now()
 	select {
 	case a.choosing <- struct{}{}:
 		defer func() { <-a.choosing }()
@@ -96,7 +101,7 @@ func (a *execAgent) join(ctx context.Context) (*worker, error) {
 			return chosen, err
 		}
 		if pause == nil {
-			pause = time.After(growthPause)
+			pause = time.After(growthPause - min(time.Since(arrived), time.Since(a.grown)))
 		}
 		select {
 		case <-a.freed:
@@ -125,6 +130,7 @@ func (a *execAgent) choose(patient bool) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.grown = time.Now()
 	a.workers = append(a.workers, &worker{Process: process, busy: make(chan struct{}, 1), sessions: 1})
 	return a.workers[len(a.workers)-1], nil
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -287,5 +288,37 @@ func TestApprovalsWithTheRealAISDK(t *testing.T) {
 		if last := requests[len(requests)-1].Body; strings.Count(last, "refunded") != 2 || strings.Count(last, `"role":"tool"`) != 3 || !strings.Contains(last, "Saw Hello") {
 			t.Errorf("%s: the model's history is %s", spec, last)
 		}
+	}
+}
+
+func TestAQueueOfQuickTurnsGetsMoreProcesses(t *testing.T) {
+	const script = `
+import json, os, sys, time
+for line in sys.stdin:
+    time.sleep(0.005)
+    print(json.dumps({"status": "completed", "events": [{"type": "message", "role": "assistant", "text": str(os.getpid())}]}))`
+	env := variables()
+	env.Dir = t.TempDir()
+	if err := os.WriteFile(filepath.Join(env.Dir, "agent.py"), []byte(script), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	agent := mustOpen(t, Config{Spec: "exec:" + testenv.Need(t, "python3") + " agent.py", Processes: 16}, env)
+	answerers := func(sessions, concurrency int) int {
+		pids := make([]string, sessions)
+		inParallel(sessions, concurrency, func(i int) {
+			session := agent.NewSession(SessionOptions{})
+			defer session.Close()
+			turn, err := session.Send(t.Context(), text("who"))
+			if pids[i] = outline(turn); err != nil {
+				t.Error(err)
+			}
+		})
+		return len(slices.Compact(slices.Sorted(slices.Values(pids))))
+	}
+	if count := answerers(3, 1); count != 1 {
+		t.Errorf("one session at a time took %d processes", count)
+	}
+	if count := answerers(200, 16); count < 4 {
+		t.Errorf("16 sessions at a time shared %d processes", count)
 	}
 }
