@@ -170,7 +170,15 @@ func measureAgents(b *bench, f *findings) error {
 	if err != nil {
 		return err
 	}
-	f.atLeast(5, "10,000 cases, times faster than the fastest peer: judged, against the peer unjudged", b.bestPeer(plain).wall, taken.wall)
+	if b.jobs[jobKey{evalite, plain}] != nil {
+		judgedPeer := *evalite
+		judgedPeer.requests, judgedPeer.environ = 2, []string{"JUDGE_MODEL=" + judgeName}
+		theirs, err := add("evalite, with a judge for one check", &judgedPeer, plain)
+		if err != nil {
+			return err
+		}
+		f.atLeast(5, "10,000 cases with a judge, times faster than evalite", theirs.wall, taken.wall)
+	}
 
 	chat, long := wasmeval("chat", "", "chat"), b.workloadOf(2000)
 	chat.requests, long.promptBytes, long.replyBytes = 3, 4000, 1000
