@@ -15,13 +15,14 @@ tools:
 	bash .ci/install
 
 # With CI set, a test that lacks a tool fails rather than skips.
+# Many tests run the binary, whose sources Go does not count when it caches their results.
 test: tools build
-	CI=true go test -timeout 14m ./...
+	CI=true go test -count=1 -timeout 14m ./...
 
 # Slow tests against real counterparts: a local language model, S3, release archives.
 test-live: tools build
 	bash .ci/install live
-	CI=true WASMEVAL_LIVE=1 go test -timeout 60m -run Live ./...
+	CI=true WASMEVAL_LIVE=1 go test -count=1 -timeout 60m -run Live ./...
 
 # About ten minutes, on Linux. BENCH takes flags; see docs/performance.md.
 bench: tools build

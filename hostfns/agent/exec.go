@@ -32,7 +32,7 @@ type execAgent struct {
 	// choosing is held by the one session that is looking for a process.
 	choosing chan struct{}
 	// grown is when that session last started one.
-	grown time.Time
+	grown    time.Time
 	freed    chan struct{}
 	answered atomic.Bool
 	deaths   atomic.Int64
