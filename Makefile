@@ -24,7 +24,7 @@ test-live: tools build
 	bash .ci/install live
 	CI=true WASMEVAL_LIVE=1 go test -count=1 -timeout 60m -run Live ./...
 
-# About ten minutes, on Linux. BENCH takes flags; see docs/performance.md.
+# About eight minutes, on Linux. BENCH takes flags; see docs/performance.md.
 bench: tools build
 	go build -o bin/ ./engine/bench
 	bin/bench $(BENCH)
