@@ -61,10 +61,6 @@ func Merge(ctx context.Context, shards []*store.Run, options Options) (*Result, 
 }
 
 func copyShard(ctx context.Context, shard *store.Run, emit func(*record.Attempt) error) error {
-	attempts, err := shard.Plan()
-	if err != nil {
-		return err
-	}
 	stored, err := openRecords(shard)
 	if err != nil {
 		return err
@@ -75,7 +71,7 @@ func copyShard(ctx context.Context, shard *store.Run, emit func(*record.Attempt)
 		if err != nil {
 			return err
 		}
-		if !attempts.Holds(attempt.Seq) {
+		if !stored.plan.Holds(attempt.Seq) {
 			return fault.New(fault.Usage, "%s holds %s, which is not in its shard", shard.Dir, attempt.ID)
 		}
 		return emit(attempt)

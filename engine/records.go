@@ -3,6 +3,7 @@ package engine
 import (
 	"iter"
 
+	"github.com/wasmeval/wasmeval/engine/plan"
 	"github.com/wasmeval/wasmeval/engine/store"
 	"github.com/wasmeval/wasmeval/hostfns/record"
 )
@@ -11,6 +12,8 @@ import (
 type records struct {
 	*store.Index
 	*store.Reader
+	// plan is the one that numbered them.
+	plan *plan.Plan
 }
 
 type storedAttempt struct {
@@ -19,12 +22,16 @@ type storedAttempt struct {
 }
 
 func openRecords(run *store.Run) (*records, error) {
+	attempts, err := run.Plan()
+	if err != nil {
+		return nil, err
+	}
 	index, err := run.Index()
 	if err != nil {
 		return nil, err
 	}
 	reader, err := run.NewReader()
-	return &records{index, reader}, err
+	return &records{index, reader, attempts}, err
 }
 
 func (r *records) all() iter.Seq[storedAttempt] {

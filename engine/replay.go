@@ -45,10 +45,6 @@ type Difference struct {
 // Replay executes every recorded attempt again, answering it from the journal
 // alone. It runs under the run's own limits, so check a stranger's first.
 func Replay(ctx context.Context, run *store.Run, options ReplayOptions) (*Replayed, error) {
-	attempts, err := run.Plan()
-	if err != nil {
-		return nil, err
-	}
 	stored, err := openRecords(run)
 	if err != nil {
 		return nil, err
@@ -64,7 +60,7 @@ func Replay(ctx context.Context, run *store.Run, options ReplayOptions) (*Replay
 	replayed := &Replayed{Attempts: len(stored.Entries), FuelCompared: run.Header.Meter == meter.Version}
 	var tallying sync.Mutex
 	err = inParallel(ctx, min(runtime.GOMAXPROCS(0), again.guest.MaxConcurrency()), stored.all(), func(ctx context.Context, job storedAttempt) error {
-		difference, err := again.replay(ctx, attempts, job, replayed.FuelCompared)
+		difference, err := again.replay(ctx, stored.plan, job, replayed.FuelCompared)
 		if err != nil {
 			return err
 		}

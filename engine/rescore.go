@@ -37,10 +37,6 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 		return nil, err
 	}
 	preview.Header.Rescored = true
-	before, err := run.Plan()
-	if err != nil {
-		return nil, err
-	}
 	stored, err := openRecords(run)
 	if err != nil {
 		return nil, err
@@ -53,7 +49,7 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 	defer func() { err = errors.Join(err, grader.guest.Close()) }()
 
 	return Record(ctx, loaded, preview.Header, options, func(emit func(*record.Attempt) error) error {
-		jobs := stored.matching(before, preview.Plan)
+		jobs := stored.matching(preview.Plan)
 		return inParallel(ctx, min(setup.Concurrency, grader.guest.MaxConcurrency()), jobs, func(ctx context.Context, job storedAttempt) error {
 			slot := preview.Plan.Slot(job.seq)
 			world := outside.around(slot)
@@ -61,8 +57,8 @@ func Rescore(ctx context.Context, run *store.Run, loaded *pack.Pack, options Opt
 			if err != nil {
 				return err
 			}
-			if recorded.Agent != "" && before.Holds(recorded.Seq) {
-				keepWhatHolds(recorded, &run.Header.Settings, &graded.Settings, before.Slot(recorded.Seq), slot)
+			if recorded.Agent != "" && stored.plan.Holds(recorded.Seq) {
+				keepWhatHolds(recorded, &run.Header.Settings, &graded.Settings, stored.plan.Slot(recorded.Seq), slot)
 			}
 			world.Recorded, world.Rescore = recorded, true
 			var claim vm.Claim
@@ -103,10 +99,10 @@ func rescoreSettings(old, grading store.Settings) store.Settings {
 // matching pairs each attempt of a new plan with the record of the same eval,
 // agent and number. A new eval gets an empty record; an attempt that the old
 // run never made is left unrun.
-func (r *records) matching(before, now *plan.Plan) iter.Seq[storedAttempt] {
-	firstSeq := make(map[string]int, before.Evals())
-	for seq := range before.Seqs(0, before.End()) {
-		if slot := before.Slot(seq); slot.Column == 0 && slot.Attempt == 1 {
+func (r *records) matching(now *plan.Plan) iter.Seq[storedAttempt] {
+	firstSeq := make(map[string]int, r.plan.Evals())
+	for seq := range r.plan.Seqs(0, r.plan.End()) {
+		if slot := r.plan.Slot(seq); slot.Column == 0 && slot.Attempt == 1 {
 			firstSeq[slot.ID] = seq
 		}
 	}

@@ -38,9 +38,7 @@ func (in *instance) newMemory(template *memory.Template) (*linearMemory, error) 
 
 // hostOutOfMemory stops the run, as it says nothing about the eval.
 func hostOutOfMemory(cause error) error {
-	err := fault.New(fault.Memory, "the system refused memory for the pack: %w", cause).WithHint("lower --concurrency or --memory")
-	err.Fatal = true
-	return err
+	return fault.New(fault.Memory, "the system refused memory for the pack: %w", cause).WithHint("lower --concurrency or --memory").AsFatal()
 }
 
 // withMemories gives each module that is instantiated under the context the next memory.
